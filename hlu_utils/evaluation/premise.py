@@ -7,7 +7,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from threadpoolctl import threadpool_limits
 
-from hlu_utils.evaluation.statistics import auroc_interval
+from hlu_utils.evaluation.statistics import auroc_interval, auroc_of_counts
 from hlu_utils.labels.dilution import other_classes, select_pool, shares
 
 CERTAIN_SHARE = 0.9
@@ -69,7 +69,7 @@ def auroc_ceiling(wrong: np.ndarray, cast: np.ndarray) -> float:
     rates = beta.ppf((np.arange(2000) + 0.5) / 2000, mean * size, (1 - mean) * size)
     counts, images = np.unique(cast, return_counts=True)
     easy = (1 - rates[:, None]) ** counts @ images / len(cast)
-    return float((1 - easy) @ (easy.cumsum() - easy / 2) / ((1 - easy).sum() * easy.sum()))
+    return auroc_of_counts(easy, 1 - easy)
 
 
 def added_label_matches(ranking: np.ndarray, labels: np.ndarray, votes: np.ndarray) -> np.ndarray:

@@ -43,6 +43,12 @@ def paired_difference(
     return t_interval((a - b).dropna().to_numpy())
 
 
+def auroc_of_counts(negatives: np.ndarray, positives: np.ndarray) -> float:
+    """From how many of each kind have each score, the lowest score first."""
+    pairs = negatives.sum() * positives.sum()
+    return float(positives @ (negatives.cumsum() - negatives / 2) / pairs) if pairs else np.nan
+
+
 def auroc_interval(scores: np.ndarray, is_positive: np.ndarray, seed: int = 0) -> Interval:
     """A percentile bootstrap over images. NaN scores rank last, as they do for a pool."""
     n = len(scores)
@@ -53,11 +59,9 @@ def auroc_interval(scores: np.ndarray, is_positive: np.ndarray, seed: int = 0) -
 
     def auroc(cells: np.ndarray) -> float:
         # Sorted once above, so a resample only needs counting.
-        negatives, positives = np.bincount(cells, minlength=2 * len(levels)).reshape(-1, 2).T
-        pairs = negatives.sum() * positives.sum()
-        return positives @ (negatives.cumsum() - negatives / 2) / pairs if pairs else np.nan
+        return auroc_of_counts(*np.bincount(cells, minlength=2 * len(levels)).reshape(-1, 2).T)
 
     rng = np.random.default_rng(seed)
     resampled = [auroc(cell[rng.integers(n, size=n)]) for _ in range(RESAMPLES)]
     low, high = np.nanpercentile(resampled, [2.5, 97.5])
-    return Interval(float(auroc(cell)), float(low), float(high), n)
+    return Interval(auroc(cell), float(low), float(high), n)

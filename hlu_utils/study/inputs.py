@@ -35,7 +35,7 @@ def files_key(root: Path, names: np.ndarray) -> str:
 class Inputs:
     def __init__(self, params: Parameters) -> None:
         self.params = params
-        self.store = Store(params.output_dir)
+        self.store = Store(params.output_dir, params.reuse_published)
 
     @cached_property
     def dataset(self) -> Dataset:
@@ -121,5 +121,5 @@ class Inputs:
             f"kmeans-{key_of(self.dataset.fingerprint, fingerprint(labels), clusters, seed)}",
             lambda: nearest_classes(
                 images, labels, clusters=clusters, seed=seed, n_classes=n_classes
-            ),
+            ).astype(np.min_scalar_type(n_classes)),  # small enough to publish
         )

@@ -50,8 +50,7 @@ def probabilities_file(source: str, start: str, inputs: Inputs) -> Path:
     """Where the probabilities that are fitted to these starting labels are, or will be, stored."""
     dataset, params = inputs.dataset, inputs.params
     labels = starting_labels(start, dataset, 0)[~dataset.is_validation]
-    name = probabilities_name(source, labels, dataset, params)
-    return inputs.store.array_path(name, params.reuse_published)
+    return inputs.store.array_path(probabilities_name(source, labels, dataset, params))
 
 
 def label_weights(labelling: Labelling, inputs: Inputs, seed: int) -> np.ndarray:

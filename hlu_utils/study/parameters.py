@@ -125,7 +125,7 @@ class Parameters(BaseModel):
         None, "Runs at once; unset, one per core up to 8, or one on a GPU", ge=1, le=256
     )
     scheduler: str | None = parameter(None, "Address of a Dask scheduler, `tcp://host:port`")
-    reuse_published: bool = parameter(True, "Take matching runs from the published results")
+    reuse_published: bool = parameter(True, "Take matching runs and scores from the published ones")
 
     @property
     def top_share_of_pool(self) -> float:

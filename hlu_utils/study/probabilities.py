@@ -27,7 +27,6 @@ def stacked_log_probabilities(
     return store.array(
         probabilities_name(source, labels, dataset, params),
         lambda: _compute(params.source_recipe(source), labels, dataset, params.device, store),
-        published=params.reuse_published,
     )
 
 

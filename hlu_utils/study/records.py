@@ -7,7 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from hlu_utils import __version__, shipped
+from hlu_utils import __version__
 from hlu_utils.errors import InputError
 from hlu_utils.study.store import Store, notice, writing
 
@@ -49,12 +49,13 @@ def read_record(path: Path) -> Record | None:
     return record
 
 
-def find_record(store: Store, key: str, reuse_published: bool) -> Record | None:
+def find_record(store: Store, key: str) -> Record | None:
     """The run's record from the output folder or, marked `published`, from the published ones."""
     if record := read_record(record_path(store.results, key)):
         return record
-    published = record_path(shipped.PUBLISHED / "results", key)
-    if reuse_published and (record := read_record(published)):
+    if store.published_results and (
+        record := read_record(record_path(store.published_results, key))
+    ):
         return record | {"published": True}
     return None
 

@@ -44,33 +44,32 @@ def writing(path: Path) -> Iterator[BinaryIO]:
 
 
 class Store:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, reuse_published: bool = False) -> None:
         self.folder = folder
         self.results = folder / "results"
         self.cache = folder / "cache"
+        self.published_results = shipped.PUBLISHED / "results" if reuse_published else None
+        self.arrays_used: set[str] = set()
 
     def lock(self, name: str, wait: bool = True) -> BaseFileLock:
         """Released by the system if its process dies."""
         (self.cache / "locks").mkdir(parents=True, exist_ok=True)
         return FileLock(self.cache / "locks" / name, timeout=-1 if wait else 0)
 
-    def array_path(self, name: str, published: bool = False) -> Path:
-        """Where the array is or will be. With `published`, a published copy comes first."""
-        shipped_copy = shipped.PUBLISHED / "results" / "arrays" / f"{name}.npy"
-        if published and shipped_copy.exists():
-            return shipped_copy
-        return self.cache / "arrays" / f"{name}.npy"
+    def array_path(self, name: str) -> Path:
+        """Where the array is or will be."""
+        return self._published_array(name) or self.cache / "arrays" / f"{name}.npy"
 
-    def array(
-        self, name: str, compute: Callable[[], np.ndarray], published: bool = False
-    ) -> np.ndarray:
-        """A read-only, memory-mapped array, computed by the first process that needs it.
+    def _published_array(self, name: str) -> Path | None:
+        path = self.published_results and self.published_results / "arrays" / f"{name}.npy"
+        return path if path and path.exists() else None
 
-        With `published`, a copy among the published results spares the work.
-        """
-        path = self.array_path(name, published)
-        if not path.is_relative_to(self.cache):
-            return np.load(path)
+    def array(self, name: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
+        """A read-only, memory-mapped array, computed by the first process that needs it."""
+        self.arrays_used.add(name)
+        if published := self._published_array(name):
+            return np.load(published)
+        path = self.array_path(name)
         with self.lock(name):
             if path.exists():
                 try:

@@ -125,8 +125,7 @@ class Study:
         return self._complete(self.runs())
 
     def stored(self, runs: list[Run]) -> dict[Run, Record]:
-        store, reuse = self.inputs.store, self.params.reuse_published
-        return {run: record for run in runs if (record := find_record(store, run.key, reuse))}
+        return {run: record for run in runs if (record := find_record(self.inputs.store, run.key))}
 
     def missing(self, runs: list[Run]) -> list[Run]:
         """The runs without a record, once each, a whole seed before the next."""

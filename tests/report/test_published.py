@@ -5,6 +5,7 @@ import re
 import shutil
 
 import nbformat
+import numpy as np
 import pandas as pd
 import pytest
 import yaml
@@ -13,7 +14,7 @@ from click.testing import CliRunner
 from hlu_utils import Study, shipped
 from hlu_utils.evaluation.claims import PREMISE, judge_claims
 from hlu_utils.evaluation.statistics import Interval
-from hlu_utils.report import parameter_table, published
+from hlu_utils.report import parameter_table, published, tables
 from hlu_utils.report.chapters import chapter_paths
 from hlu_utils.report.headlines import headlines
 from hlu_utils.study.parameter_sources import load_parameters
@@ -53,6 +54,15 @@ def stale_parts():
     auroc = Interval(*claims.set_index("claim").loc[PREMISE, ["effect", "low", "high"]], 0)
     if not judge_claims(means, auroc).verdict.equals(claims.verdict):
         stale.append("claims.csv")
+    if tables.latex_table(tables.table_one(means)) != (results / "table1.tex").read_text("utf-8"):
+        stale.append("table1.tex")
+    table_one = pd.read_csv(results / "table1.csv", index_col=["test_set", "method", "scheme"])
+    entropy = means.groupby(table_one.index.names).entropy.mean().reindex(table_one.index)
+    if not np.allclose(table_one.entropy_mean, entropy):
+        stale.append("table1.csv")
+    selectors = pd.read_csv(results / "selectors.csv", index_col=["selector", "reference"])
+    if selectors.auroc["nss", "annotator_errors"] != auroc.estimate:
+        stale.append("selectors.csv")
     texts = yaml.safe_load((chapters / "front_page.yaml").read_bytes())["texts"]
     if texts["findings"] != (findings := headlines(means, claims, params)):
         stale.append("front page")
@@ -67,7 +77,8 @@ def check_publication(folder, read_in_browser):
     files = [path for path in shipped.PUBLISHED.rglob("*") if path.is_file()]
     assert sum(path.stat().st_size for path in files) < 15_000_000
     binary = [path for path in files if path.suffix in (".npy", ".png")]
-    assert all(re.match("probabilities-|method|summary", path.name) for path in binary)
+    allowed = "probabilities-|density-|kmeans-|upscaled-|method|summary"
+    assert all(re.match(allowed, path.name) for path in binary)
     assert not [p for p in set(files) - set(binary) if LOCAL_PATH.search(p.read_text("utf-8"))]
 
     command("build")
@@ -109,27 +120,40 @@ def test_a_refreshed_study_is_whole_and_each_later_change_shows(
     assert "no executed chapters" in command("build", status=1)
     (left_over := shipped.PUBLISHED / "results/runs/unused.json").parent.mkdir(parents=True)
     left_over.write_text("{}")
+    Study(small_project, clusters=3).weights("nss_dilution")
     command("refresh")
     assert not left_over.exists()
+    assert len(list(shipped.PUBLISHED.glob("results/arrays/kmeans-*"))) == 1
     pages = check_publication(tmp_path, read_in_browser)
     assert "Of the paper's 11 claims" in pages["index"]
     assert "08_findings.ipynb out.ipynb -p profile my_study.yaml" in pages["08_findings"]
 
-    # A reader with empty caches trains nothing, not even the networks behind the graded labels.
-    monkeypatch.delattr("hlu_utils.study.probabilities._compute")
+    # A reader with empty caches trains nothing, and is spared the slow scores too.
+    for slow in (
+        "probabilities._compute",
+        "inputs.sparsity_scores",
+        "inputs.nearest_classes",
+        "audits._upscaled_scores",
+    ):
+        monkeypatch.delattr(f"hlu_utils.study.{slow}")
     trained.clear()
     reader = Study(small_project, output_dir="elsewhere")
     assert reader.metrics().equals(Study(small_project).metrics())
-    assert reader.weights("graded_dilution").any()
+    for scheme in ("graded_dilution", "density_dilution"):
+        assert (reader.weights(scheme) == Study(small_project).weights(scheme)).all()
     assert "semantic_network" in set(reader.selectors().selector)
     assert not trained
 
     chapter = shipped.PUBLISHED / "chapters/04_training.ipynb"
-    claims = shipped.PUBLISHED / "results/claims.csv"
+    results = shipped.PUBLISHED / "results"
+    claims = results / "claims.csv"
     for path, old, new, stale in (
         (shipped.README, "11 claims", "12 claims", ["README"]),
         (chapter, "records()", "runs()", [chapter.name]),
         (claims, "inconclusive", "supported", [claims.name, "front page", "README"]),
+        (results / "table1.tex", "0.", "1.", ["table1.tex"]),
+        (results / "table1.csv", ",clean,", ",one_annotator,", ["table1.csv"]),
+        (results / "selectors.csv", "False,0.", "False,0.0", ["selectors.csv"]),
     ):
         original = path.read_bytes()
         path.write_bytes(original.replace(old.encode(), new.encode()))

@@ -80,7 +80,7 @@ def decile_rates(
     ax.axhline(base_rate, color=NEUTRAL, linestyle=":", label="All images")
     ax.set(xlabel="Tenth of the score (10 enters the pool first)", xticks=range(1, 11))
     ax.set(ylabel=f"Images with {what}", ylim=(0, None))
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
     return ax
 
