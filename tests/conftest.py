@@ -96,6 +96,16 @@ def tiny(write_tiny, tmp_path):
 
 
 @pytest.fixture
+def pixels_for_encoder(monkeypatch):
+    """Raw pixels take the place of the pretrained encoder's features, so nothing is fetched."""
+    from hlu_utils.models import encoder
+
+    monkeypatch.setattr(
+        encoder, "encoder_features", lambda images, _: images.reshape(len(images), -1)
+    )
+
+
+@pytest.fixture
 def trained(monkeypatch):
     """Does runs in this process, which spares a worker's start, and lists them as they train."""
     from hlu_utils.study import dispatch, perform

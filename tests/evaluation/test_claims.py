@@ -2,11 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from hlu_utils.evaluation.claims import MARGINS, PREMISE, SHIFTS, judge_claims
+from hlu_utils.evaluation.claims import PREMISE, SHIFTS, judge_claims
 from hlu_utils.evaluation.statistics import Interval
 from hlu_utils.study.schemes import PAPER_SCHEMES
 
 TIGHT, WIDE = 0.01, 5
+MARGINS = {"accuracy": 0.01, "entropy": 0.05, "log_likelihood": 0.05, "brier": 0.01}  # chapter 8's
 
 
 def verdicts(claim, changed, metric, effects, spread, seeds=3, auroc=(0.5, 0.49, 0.51)):
@@ -52,6 +53,48 @@ def test_each_rule_gives_all_three_verdicts(claim, changed, metric, supporting, 
     assert verdicts(claim, changed, metric, supporting, TIGHT) == {"supported"}
     assert verdicts(claim, changed, metric, contradicting, TIGHT) == {"contradicted"}
     assert verdicts(claim, changed, metric, supporting, WIDE) == {"inconclusive"}
+
+
+@pytest.mark.parametrize("metric", MARGINS)
+def test_a_verdict_turns_at_the_margin(metric):
+    claim, changed, side = {
+        "accuracy": ("dilution raises accuracy", "nss_dilution", 1),
+        "entropy": ("dilution lowers entropy", "nss_dilution", -1),
+        "log_likelihood": ("do not repair", "human_noise/duq", 1),
+        "brier": ("do not repair", "human_noise/duq", -1),
+    }[metric]
+    # Three seeds at -0.3, 0 and 0.3 give an interval of 4.303 * 0.3 / sqrt(3) = 0.745 each way.
+    inside, across = (verdicts(claim, changed, metric, side * size, 0.3) for size in (0.2, 0.3))
+    assert inside == {"supported" if "repair" in claim else "contradicted"}
+    assert across == {"inconclusive"}
+
+
+def test_worse_on_one_shift_alone_does_not_show_that_a_metric_tracks_noise():
+    assert verdicts("do not track", "human_noise", "brier", (2, 0), TIGHT) == {"inconclusive"}
+
+
+def test_each_claim_compares_the_runs_that_it_names():
+    level = {scheme: 2**place for place, scheme in enumerate(PAPER_SCHEMES)}
+    factor = {"vanilla": 1, "mc_dropout": 1000, "duq": 1_000_000}
+    rows = [
+        {"scheme": scheme, "method": method, "seed": 0, "test_set": "corruption"}
+        | dict.fromkeys(MARGINS, level[scheme] * factor[method])
+        for scheme in level
+        for method in factor
+    ]
+    table = judge_claims(pd.DataFrame(rows), Interval(0.5, 0.49, 0.51, 1000))
+    effects = table[table.test_set == "corruption"].groupby("claim", sort=False).effect.agg(set)
+    clean, noise, nss = level["clean"], level["human_noise"], level["nss_dilution"]
+    random, density = level["random_dilution"], level["density_dilution"]
+    assert effects.tolist() == [
+        *[{noise - clean}] * 3,
+        {999 * noise, 999_999 * noise},
+        {level["synthetic_noise"] - noise},
+        *[{nss - noise}] * 2,
+        {nss - random},
+        {density - nss},
+        {level["human_dilution"] - other for other in (random, density, nss)},
+    ]
 
 
 def test_two_seeds_decide_nothing():

@@ -1,8 +1,10 @@
 import pandas as pd
+import pytest
 
 from hlu_utils.evaluation.claims import judge_claims
 from hlu_utils.evaluation.statistics import Interval
 from hlu_utils.report.headlines import headlines
+from hlu_utils.report.wording import auroc_reading
 from hlu_utils.study.parameters import Parameters
 
 
@@ -21,3 +23,18 @@ def test_headlines_on_a_case_worked_out_on_paper():
     assert noise.endswith("Accuracy is 10.0 points lower (95% interval 7.5 to 12.5).")
     # Supported: noise lowers accuracy. Contradicted: it raises entropy, and the premise.
     assert "1 supported and 2 contradicted" in tally
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "reading"),
+    [
+        (0.40, 0.49, "points the wrong way"),
+        (0.47, 0.53, "is no better than chance"),
+        (0.45, 0.75, "cannot be told from chance on so few images"),
+        (0.51, 0.60, "beats chance, but not by a clear margin"),
+        (0.60, 0.65, "beats chance"),
+    ],
+)
+def test_an_auroc_is_read_from_its_interval(low, high, reading):
+    row = pd.Series({"auroc": (low + high) / 2, "low": low, "high": high})
+    assert auroc_reading(row).startswith(f"{reading} (AUROC")

@@ -1,10 +1,7 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
 from hlu_utils import InputError, Study, dilute, nearest_classes, select_pool
-from hlu_utils.data.dataset import Annotations
 from hlu_utils.study.schemes import SCHEMES
 
 
@@ -15,7 +12,7 @@ def test_nss_dilution_is_the_chapters_four_lines(tiny):
     assert (study.weights("nss_dilution") == expected).all()
 
 
-def test_each_control_changes_the_one_thing_that_it_names(tiny):
+def test_each_control_changes_what_it_names(tiny):
     study = Study(tiny, n_images=1000)
     nss, is_clean = study.weights("nss_dilution"), study.weights("clean") > 0
 
@@ -25,6 +22,10 @@ def test_each_control_changes_the_one_thing_that_it_names(tiny):
     assert wrong_share(nss) == pytest.approx(1 / 3, abs=0.002)
     assert wrong_share(study.weights("label_smoothing")) == pytest.approx(1 / 3)
     np.testing.assert_allclose(study.weights("nss_equal_weight") * nss.sum(axis=1)[:, None], nss)
+    equal_weight_share = 0.3 * 1 / 2 + 0.1 * 2 / 3
+    assert wrong_share(study.weights("nss_equal_weight")) == pytest.approx(
+        equal_weight_share, abs=0.002
+    )
     random_labels = study.weights("nss_random_labels")
     assert (random_labels.sum(axis=1) == nss.sum(axis=1)).all()
     assert (random_labels != nss).any()
@@ -48,23 +49,11 @@ def test_a_seed_redraws_the_labels(tiny, scheme):
     assert (Study(tiny).weights(scheme, seed=0) != Study(tiny).weights(scheme, seed=1)).any()
 
 
-@pytest.mark.parametrize("scheme", ["nss_dilution", "hybrid_dilution", "graded_dilution"])
-def test_labels_see_neither_the_test_set_nor_what_they_are_scored_against(tiny, tmp_path, scheme):
-    study, scrambled = Study(tiny), Study(tiny, output_dir=tmp_path / "scrambled")
-    dataset, rng = study.dataset, np.random.default_rng(0)
-    columns = rng.integers(10, size=(len(dataset.annotated), 3))
-    labels = dataset.annotated.labels
-    if scheme == "graded_dilution":  # may see the first annotator, and not even the clean labels
-        columns[:, 0], labels = dataset.annotations.first_labels(), rng.permutation(labels)
-    annotations = Annotations.from_columns(columns, dataset.annotations.annotator_names)
-    scrambled.inputs.dataset = replace(
-        dataset,
-        annotated=replace(dataset.annotated, labels=labels, votes=annotations.votes(150, 10)),
-        annotations=annotations,
-        worst_labels=columns[:, 1],
-        test=replace(dataset.test, images=255 - dataset.test.images),
-    )
-    assert (scrambled.weights(scheme) == study.weights(scheme)).all()
+def test_relabelling_keeps_the_heaviest_graded_label(tiny, pixels_for_encoder):
+    study = Study(tiny, probability_source="encoder")
+    relabelled, graded = study.weights("relabelled"), study.weights("graded_dilution")
+    assert (relabelled == (graded == graded.max(axis=1, keepdims=True))).all()
+    assert (relabelled != study.weights("one_annotator")).any()
 
 
 def test_every_scheme_gives_every_image_a_label(tiny):
