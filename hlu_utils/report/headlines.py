@@ -17,7 +17,8 @@ def headlines(per_seed: pd.DataFrame, claims: pd.DataFrame, params: Parameters) 
         return effect(found, metric) if found.n else ""
 
     premise = claims.set_index("claim").loc[PREMISE].rename({"effect": "auroc"})
-    model = {"encoder": "a pretrained encoder", "network": "our own network"}
+    graders = {"encoder": "a pretrained encoder", "network": "our own network"}
+    grader = graders[params.probability_source]
     answers = {
         "Does BRISQUE find the images that annotators get wrong?": (
             f"it {auroc_reading(premise)}" if pd.notna(premise.auroc) else ""
@@ -25,7 +26,7 @@ def headlines(per_seed: pd.DataFrame, claims: pd.DataFrame, params: Parameters) 
         "Worst-case human labels against clean ones:": answer("human_noise", "clean"),
         "The paper's dilution against that worst case:": answer("nss_dilution", "human_noise"),
         "Its pool against a random one:": answer("nss_dilution", "random_dilution", "entropy"),
-        f"Grading one annotator's labels with {model[params.probability_source]}:": answer(
+        f"One annotator's labels graded by {grader}, against the same labels ungraded:": answer(
             "graded_dilution", "one_annotator"
         ),
     }

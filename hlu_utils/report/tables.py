@@ -13,7 +13,7 @@ from hlu_utils.study.schemes import PAPER_SCHEMES, is_built_in, title_of
 from hlu_utils.study.study import Study
 
 PAPER_METRICS = ("accuracy", "log_likelihood", "brier", "entropy")
-PLUS_MINUS = "\N{NO-BREAK SPACE}±\N{NO-BREAK SPACE}"
+PLUS_MINUS = " ±\N{NO-BREAK SPACE}"  # a phone may break the line before the sign
 
 
 def table_one_rows(results: pd.DataFrame) -> pd.DataFrame:

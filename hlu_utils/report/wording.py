@@ -191,9 +191,11 @@ def comparison(
 
 
 def auroc_reading(row: pd.Series) -> str:
-    strength = "is no better than chance"
+    strength = "cannot be told from chance on so few images"
     if row.high < 0.5:
         strength = "points the wrong way"
     elif row.low > 0.5:
         strength = "beats chance" + ", but not by a clear margin" * int(row.low <= USEFUL_AUROC)
+    elif row.high < USEFUL_AUROC:
+        strength = "is no better than chance"
     return f"{strength} (AUROC {row.auroc:.3f}, 95% interval {row.low:.3f} to {row.high:.3f})"

@@ -142,6 +142,8 @@ def reliability(ax: Axes, bins: pd.DataFrame, fewest_images: int = 20) -> Axes:
 
 def claim_effects(ax: Axes, claims: pd.DataFrame) -> Axes:
     """Effects in margins, so that all metrics share one axis."""
+    # Before plotting, or the limits are padded linearly and cut the outermost marker.
+    ax.set_xscale("symlog", linthresh=1)
     for place, row in enumerate(claims.itertuples()):
         effect, low, high = np.array([row.effect, row.low, row.high]) / MARGINS[row.metric]
         ax.plot([low, high], [place, place], color=VERDICT_STYLES[row.verdict]["color"])
@@ -150,7 +152,6 @@ def claim_effects(ax: Axes, claims: pd.DataFrame) -> Axes:
     ax.axvline(0, color=NEUTRAL, linestyle=":")
     names = map(comparison_title, claims.comparison, claims.metric)
     ax.set_yticks(range(len(claims)), names, fontsize=8.5)
-    ax.set_xscale("symlog", linthresh=1)
     ax.xaxis.set_major_formatter("{x:g}")
     ax.set(xlabel="Effect, in margins", ylim=(len(claims) - 0.5, -0.5))
     ax.grid(axis="y")
