@@ -76,12 +76,15 @@ def downloads(*names: str) -> None:
 
 def rerun(study: Study, chapter: str) -> None:
     """The command that executes the chapter with this study's parameters."""
-    profile = matching_profile(study.params)
-    options = f"-p profile {profile or 'my_study.yaml'}"
-    say(
-        "With your parameter file in place of `my_study.yaml`:" * (not profile),
-        f"```bash\npapermill notebooks/{chapter}.ipynb out.ipynb {options}\n```",
-    )
+    if profile := matching_profile(study.params):
+        advice, words = "", f"notebooks/{chapter}.ipynb out.ipynb -p profile {profile}"
+    else:
+        advice = (
+            "Download this chapter into the folder where you ran `hlu`, and put your parameter "
+            "file in place of `my_study.yaml`:"
+        )
+        words = f"{chapter}.ipynb out.ipynb -p profile my_study.yaml"
+    say(advice, f"```bash\npapermill {words}\n```")
 
 
 def _caption(text: str) -> None:

@@ -81,9 +81,10 @@ def label_sources(dataset: Dataset) -> str:
         return (
             "The images and their clean labels are CIFAR-10 {cite:p}`krizhevsky2009`, which "
             "states no licence and asks for a citation. In CIFAR-10N {cite:p}`wei2022` (CC BY-NC "
-            "4.0), workers on Mechanical Turk labelled each training image three times. In "
-            "CIFAR-10H {cite:p}`peterson2019` (CC BY-NC-SA 4.0), about fifty participants "
-            "labelled each test image."
+            "4.0), workers on Mechanical Turk labelled each training image three times. Many "
+            'workers shared the task, so an "annotator" here is the first, second or third label '
+            "of every image, not one person. In CIFAR-10H {cite:p}`peterson2019` (CC BY-NC-SA "
+            "4.0), about fifty participants labelled each test image."
         )
     if dataset.has_true_labels:
         return 'The labels are your table\'s, and "clean" means its column of true labels.'
