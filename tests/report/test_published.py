@@ -92,9 +92,6 @@ def check_publication(folder, read_in_browser):
 
 def test_the_published_study(tmp_path, read_in_browser, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    if "is not yet published" in shipped.README.read_text(encoding="utf-8"):
-        assert "no executed chapters" in command("build", status=1)
-        return
     pages = check_publication(tmp_path, read_in_browser)
     assert "08_findings.ipynb out.ipynb -p profile cpu" in pages["08_findings"]
     assert not [name for name, text in pages.items() if "Left out" in text and name[0] == "0"]
