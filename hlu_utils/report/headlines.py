@@ -12,9 +12,14 @@ def headlines(per_seed: pd.DataFrame, claims: pd.DataFrame, params: Parameters) 
     """Markdown. The questions are fixed; one that the study cannot answer is left out."""
     method = params.methods[0]
 
-    def answer(first: str, second: str, metric: str = "accuracy") -> str:
-        found = paired_difference(per_seed, metric, "corruption", (first, method), (second, method))
+    def answer(first: str, second: str, metric: str = "accuracy", shift: str = "corruption") -> str:
+        found = paired_difference(per_seed, metric, shift, (first, method), (second, method))
         return effect(found, metric) if found.n else ""
+
+    # The paper's main claim is given whole, since its parts need not point the same way.
+    remedy = ("nss_dilution", "human_noise")
+    rotated = answer(*remedy, shift="rotation")
+    parts = (answer(*remedy, "entropy"), answer(*remedy), rotated and f"on rotations, {rotated}")
 
     premise = claims.set_index("claim").loc[PREMISE].rename({"effect": "auroc"})
     graders = {"encoder": "a pretrained encoder", "network": "our own network"}
@@ -24,7 +29,7 @@ def headlines(per_seed: pd.DataFrame, claims: pd.DataFrame, params: Parameters) 
             f"it {auroc_reading(premise)}" if pd.notna(premise.auroc) else ""
         ),
         "Worst-case human labels against clean ones:": answer("human_noise", "clean"),
-        "The paper's dilution against that worst case:": answer("nss_dilution", "human_noise"),
+        "The paper's dilution against that worst case:": "; ".join(filter(None, parts)),
         "Its pool against a random one:": answer("nss_dilution", "random_dilution", "entropy"),
         f"One annotator's labels graded by {grader}, against the same labels ungraded:": answer(
             "graded_dilution", "one_annotator"
@@ -41,5 +46,5 @@ def headlines(per_seed: pd.DataFrame, claims: pd.DataFrame, params: Parameters) 
         f"{tally.get('contradicted', 0)} contradicted in every comparison; the rest are mixed or "
         "undecided."
     )
-    basis = f"Accuracy and entropy are the {METHODS[method]} network's, on corrupted test images."
+    basis = f"Unless noted, effects are the {METHODS[method]} network's, on corrupted test images."
     return "\n".join([*lines, "", basis])

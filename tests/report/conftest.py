@@ -6,6 +6,7 @@ from urllib.parse import unquote, urlsplit
 import pytest
 from playwright.sync_api import sync_playwright
 
+PHONE = {"width": 390, "height": 800}
 RAW = re.compile(r"\$\$|\\(?:frac|sum|text|mathrm|sigma|lambda)\b|\{cite|\{download|:::")
 PROSE = """() => {
     const article = document.querySelector('article').cloneNode(true);
@@ -13,6 +14,8 @@ PROSE = """() => {
     return article.textContent;
 }"""
 LINKS = "[...document.links].map(link => link.href).filter(href => href.startsWith('file:'))"
+CLIPPED = """[...document.querySelectorAll('.hlu-table, .pst-scrollable-table-container')]
+    .some(frame => frame.scrollWidth > frame.clientWidth + 1)"""
 
 
 def is_dead(link):
@@ -28,13 +31,13 @@ def read_in_browser():
     if not chromium:
         pytest.skip("Chromium is not installed")
 
-    def read(html):
+    def read(html, tables_fit_at=()):
         texts, faults = {}, []
         pages = [html / "index.html", html / "references.html"]
         pages += [*html.glob("0*.html"), *html.glob("guide/*.html")]
         with sync_playwright() as playwright:
             browser = playwright.chromium.launch(executable_path=chromium)
-            page = browser.new_page(viewport={"width": 390, "height": 800}, offline=True)
+            page = browser.new_page(viewport=PHONE, offline=True)
             page.on("request", lambda r: r.url.startswith("http") and faults.append(r.url))
             page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
             for path in pages:
@@ -51,6 +54,12 @@ def read_in_browser():
                 faults += [f"{path.name}: {k}" for k, test in checks.items() if page.evaluate(test)]
                 faults += [f"{path.name}: {mark}" for mark in RAW.findall(page.evaluate(PROSE))]
                 faults += [f"{path.name}: {link}" for link in page.evaluate(LINKS) if is_dead(link)]
+                page.add_style_tag(content=".sd-tab-content { display: block !important }")
+                for width in tables_fit_at:
+                    page.set_viewport_size({"width": width, "height": 800})
+                    if page.evaluate(CLIPPED):
+                        faults.append(f"{path.name}: clipped table at {width} pixels")
+                page.set_viewport_size(PHONE)
         assert not faults
         return texts
 

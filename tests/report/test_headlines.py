@@ -38,3 +38,21 @@ def test_headlines_on_a_case_worked_out_on_paper():
 def test_an_auroc_is_read_from_its_interval(low, high, reading):
     row = pd.Series({"auroc": (low + high) / 2, "low": low, "high": high})
     assert auroc_reading(row).startswith(f"{reading} (AUROC")
+
+
+def test_the_remedy_is_given_whole_where_its_parts_disagree():
+    results = {
+        ("human_noise", "corruption"): (0.6, 2.0),
+        ("nss_dilution", "corruption"): (0.5, 1.5),
+        ("human_noise", "rotation"): (0.3, 2.0),
+        ("nss_dilution", "rotation"): (0.32, 2.0),
+    }
+    per_seed = pd.DataFrame(
+        [(*run, *values) for run, values in results.items()],
+        columns=["scheme", "test_set", "accuracy", "entropy"],
+    ).assign(method="vanilla", seed=0, log_likelihood=-1.0, brier=0.5)
+    claims = judge_claims(per_seed, Interval(0.5, 0.49, 0.51, 1000))
+    remedy = headlines(per_seed, claims, Parameters()).split("\n")[1]
+    assert "Entropy is 0.500 bits lower" in remedy
+    assert "; accuracy is 10.0 points lower" in remedy
+    assert "; on rotations, accuracy is 2.0 points higher" in remedy

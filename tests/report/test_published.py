@@ -87,7 +87,7 @@ def check_publication(folder, read_in_browser):
         assert f'href="_sources/{chapter.name}"' in (html / f"{chapter.stem}.html").read_text(
             "utf-8"
         )
-    return read_in_browser(html)
+    return read_in_browser(html, tables_fit_at=(390, 768, 1024, 1280))
 
 
 def test_the_published_study(tmp_path, read_in_browser, monkeypatch):

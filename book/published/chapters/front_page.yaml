@@ -6,8 +6,9 @@ texts:
     - **Worst-case human labels against clean ones:** Accuracy is 8.0 points lower
     (95% interval 7.5 to 8.6).
 
-    - **The paper''s dilution against that worst case:** Accuracy is 2.3 points lower
-    (95% interval 1.8 to 2.9).
+    - **The paper''s dilution against that worst case:** Entropy is 0.307 bits lower
+    (95% interval 0.223 to 0.391); accuracy is 2.3 points lower (95% interval 1.8
+    to 2.9); on rotations, accuracy is 1.4 points higher (95% interval 0.1 to 2.6).
 
     - **Its pool against a random one:** Entropy does not clearly differ (-0.043 bits,
     95% interval -0.106 to +0.020).
@@ -19,7 +20,7 @@ texts:
     the rest are mixed or undecided.
 
 
-    Accuracy and entropy are the Vanilla network''s, on corrupted test images.'
+    Unless noted, effects are the Vanilla network''s, on corrupted test images.'
   parameters: "```yaml\ndataset: cifar10\nimage_size: 32\ntest_fraction: 0.2\nvalidation_fraction:\
     \ 0.1\nschemes: [clean, human_noise, synthetic_noise, human_dilution, random_dilution,\n\
     \  density_dilution, nss_dilution, nss_dilution_pool10, nss_dilution_pool70,\n\
