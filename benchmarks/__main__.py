@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import torch
 
 from benchmarks import brisque, corruptions, photos, resources, training
-from hlu_utils.data.cifar import load_cifar10
 from hlu_utils.data.dataset import Dataset
 from hlu_utils.data.downloads import data_dir
+from hlu_utils.data.sources.cifar10 import load_cifar10
 from hlu_utils.models.devices import choose_device, describe
 
 

@@ -64,7 +64,7 @@ def real_data_dir(reference_dir, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def cifar(real_data_dir):
-    from hlu_utils.data.cifar import load_cifar10
+    from hlu_utils.data.sources.cifar10 import load_cifar10
 
     return load_cifar10(real_data_dir)
 

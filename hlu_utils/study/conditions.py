@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 
 from hlu_utils.data import downloads
-from hlu_utils.data.cifar import has_official_corruptions, official_corruption
 from hlu_utils.data.dataset import Dataset
+from hlu_utils.data.sources.cifar10 import has_official_corruptions, official_corruption
 from hlu_utils.evaluation.corruptions import CORRUPTIONS, corrupt
 from hlu_utils.evaluation.rotation import rotate
 from hlu_utils.study.inputs import Inputs

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from hlu_utils.data.collection import read_collection
 from hlu_utils.data.images import read_each, read_image
+from hlu_utils.data.own.collection import read_collection
 from hlu_utils.errors import InputError, first_few
 from hlu_utils.spreadsheets import csv_bytes
 from hlu_utils.study.diluted_labels import dilute_labels

@@ -7,13 +7,13 @@ from typing import Literal
 import numpy as np
 from tqdm import tqdm
 
-from hlu_utils.data.cifar import load_cifar10
-from hlu_utils.data.collection import read_collection
 from hlu_utils.data.dataset import Dataset, ImageSet, fingerprint
-from hlu_utils.data.digits import load_digits
 from hlu_utils.data.downloads import data_dir
 from hlu_utils.data.images import read_image
-from hlu_utils.data.own import own_dataset, read_resized
+from hlu_utils.data.own.collection import read_collection
+from hlu_utils.data.sources.cifar10 import load_cifar10
+from hlu_utils.data.sources.digits import load_digits
+from hlu_utils.data.sources.own import own_dataset, read_resized
 from hlu_utils.labels.assigners import nearest_classes, random_classes
 from hlu_utils.labels.brisque import brisque_features, score_features
 from hlu_utils.labels.selectors import random_scores, sparsity_scores

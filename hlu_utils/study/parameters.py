@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from hlu_utils.data.cifar import N_ANNOTATED
+from hlu_utils.data.sources.cifar10 import N_ANNOTATED
 from hlu_utils.evaluation.corruptions import CORRUPTIONS
 from hlu_utils.models.settings import Recipe
 from hlu_utils.study.schemes import DEFAULT_SCHEMES, SCHEMES, is_built_in

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torchvision
 
-from hlu_utils.data.cifar import load_cifar10, official_corruption, read_cifar10n
+from hlu_utils.data.sources.cifar10 import load_cifar10, official_corruption, read_cifar10n
 from hlu_utils.errors import InputError
 from hlu_utils.labels.agreement import is_disputed, wrong_votes
 

@@ -10,8 +10,8 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from PIL import Image
 
-from hlu_utils.data import folders
-from hlu_utils.data.collection import read_collection
+from hlu_utils.data.own import folders
+from hlu_utils.data.own.collection import read_collection
 from hlu_utils.errors import InputError
 
 _buffer = io.BytesIO()

@@ -3,8 +3,8 @@ import pytest
 from PIL import Image
 
 from hlu_utils import Study
-from hlu_utils.data.collection import read_collection
-from hlu_utils.data.own import own_dataset, read_resized
+from hlu_utils.data.own.collection import read_collection
+from hlu_utils.data.sources.own import own_dataset, read_resized
 from hlu_utils.errors import InputError
 from hlu_utils.report import wording
 from hlu_utils.report.overview import describe_data

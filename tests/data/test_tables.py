@@ -5,8 +5,8 @@ import zipfile
 import openpyxl
 import pytest
 
-from hlu_utils.data import sheets
-from hlu_utils.data.tables import read_table
+from hlu_utils.data.own import sheets
+from hlu_utils.data.own.tables import read_table
 from hlu_utils.errors import InputError
 
 LONG = """image,annotator,label

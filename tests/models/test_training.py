@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from hlu_utils import InputError
-from hlu_utils.data.digits import load_digits
+from hlu_utils.data.sources.digits import load_digits
 from hlu_utils.models.batches import Batches
 from hlu_utils.models.devices import choose_device
 from hlu_utils.models.resnet import resnet18

@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 from hlu_utils import Study, shipped
-from hlu_utils.data.digits import load_digits
+from hlu_utils.data.sources.digits import load_digits
 from hlu_utils.report.wording import DEMONSTRATION
 from hlu_utils.study.schemes import DEFAULT_SCHEMES, PAPER_SCHEMES
 

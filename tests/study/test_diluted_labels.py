@@ -4,7 +4,7 @@ import pytest
 from PIL import Image, ImageFilter
 
 from hlu_utils import InputError, brisque_scores, dilute_labels
-from hlu_utils.data.digits import load_digits
+from hlu_utils.data.sources.digits import load_digits
 from hlu_utils.study import diluted_labels
 
 DIGITS = load_digits(32, 300, 0.2, 0.1).annotated

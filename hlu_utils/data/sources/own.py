@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from hlu_utils.data.collection import Collection
 from hlu_utils.data.dataset import Annotations, Dataset, ImageSet, fingerprint
 from hlu_utils.data.images import read_each, read_image, resize
+from hlu_utils.data.own.collection import Collection
 from hlu_utils.data.splits import hold_out
 from hlu_utils.data.votes import worst_case_labels
 from hlu_utils.errors import InputError, first_few

@@ -12,8 +12,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from hlu_utils.data.headers import IMAGE, Row, find_header, header_key
 from hlu_utils.data.images import SUFFIXES
+from hlu_utils.data.own.headers import IMAGE, Row, find_header, header_key
 from hlu_utils.errors import InputError, first_few
 
 MAX_TABLE_BYTES = 200_000_000  # for xlsx, once unpacked

@@ -7,11 +7,11 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
-from hlu_utils.data.columns import Column, find_layout
-from hlu_utils.data.headers import Row
 from hlu_utils.data.images import has_image_suffix
-from hlu_utils.data.sheets import read_rows
-from hlu_utils.data.spellings import spelling_key, split_name
+from hlu_utils.data.own.columns import Column, find_layout
+from hlu_utils.data.own.headers import Row
+from hlu_utils.data.own.sheets import read_rows
+from hlu_utils.data.own.spellings import spelling_key, split_name
 from hlu_utils.errors import InputError, first_few
 
 

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from hlu_utils.data.dataset import Annotations
-from hlu_utils.data.folders import list_images, match_names
 from hlu_utils.data.images import has_several_frames, read_each
-from hlu_utils.data.spellings import merge_spellings, split_name
-from hlu_utils.data.tables import Entry, Table, read_table
+from hlu_utils.data.own.folders import list_images, match_names
+from hlu_utils.data.own.spellings import merge_spellings, split_name
+from hlu_utils.data.own.tables import Entry, Table, read_table
 from hlu_utils.data.votes import is_tied, majority_labels
 from hlu_utils.errors import InputError, first_few
 
