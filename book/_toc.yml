@@ -14,6 +14,7 @@ parts:
       - file: guide/results
       - file: guide/method
       - file: guide/performance
-  - caption: Sources
+  - caption: Plan and sources
     chapters:
+      - file: protocol
       - file: references
