@@ -8,10 +8,10 @@ book: .venv/installed
 	$(BIN)/hlu run "$(PARAMS)"
 
 published: .venv/installed
-	$(BIN)/python -m hlu_utils.report.published build
+	$(BIN)/python -m tools.published build
 
 refresh: .venv/installed
-	$(BIN)/python -m hlu_utils.report.published refresh
+	$(BIN)/python -m tools.published refresh
 
 test: setup
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal

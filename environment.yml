@@ -5,13 +5,14 @@ channels:
 dependencies:
   - python=3.12
   - click>=8.2
+  - cloudpickle>=3
   - filelock
   - ipykernel
   - joblib
   - jupyter-book>=1.0.4,<2
   - jupyterlab
   - matplotlib-base
-  - numpy>=2
+  - numpy>=2.2
   - openpyxl
   - pandas
   - papermill

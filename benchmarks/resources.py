@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.training import RECIPE
 from hlu_utils import Study, brisque_scores, nearest_classes
 from hlu_utils.data.dataset import ImageSet
-from hlu_utils.labels.selectors import sparsity_scores
+from hlu_utils.labels.density import sparsity_scores
 from hlu_utils.models.settings import Vanilla
 from hlu_utils.models.training import Trainer
 from hlu_utils.study.perform import perform

@@ -1,5 +1,6 @@
 """The `hlu` command. Its imports wait until they are needed, so that `--help` answers at once."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -33,7 +34,7 @@ class Commands(click.Group):
 def main() -> None:
     """Run the study of human label uncertainty, or dilute your own labels.
 
-    PARAMS is a parameter file or a profile: demo (the default), quick, cpu or paper.
+    PARAMS is a parameter file or a profile: demo (the default), quick, cpu, paper and others.
     """
 
 
@@ -65,20 +66,22 @@ def open_study(
 
 
 def announce_runs(study: "Study") -> None:
-    from hlu_utils.study.runs import left_out
-
-    for scheme, reason in left_out(study.params, study.dataset).items():
+    grid = study.grid
+    for scheme, reason in grid.left_out().items():
         click.echo(f"Left out {scheme}: {reason}")
-    runs = study.runs()
-    stored = study.stored(runs).values()
+    runs = grid.runs()
+    stored = grid.stored(runs).values()
     published = sum("published" in record for record in stored)
     click.echo(
         f"Runs: {len(runs)} in all; {len(stored) - published} done, "
-        f"{published} from the published results, {len(study.missing(runs))} to train"
+        f"{published} from the published results, {len(grid.missing(runs))} to train"
     )
 
 
 def train_missing(study: "Study") -> None:
+    from hlu_utils.study import exports
+
+    exports.check_replaceable(study.inputs.store, *exports.TABLES)
     for notice in study.dataset.notices:
         click.echo(f"Notice: {notice}")
     announce_runs(study)
@@ -92,19 +95,46 @@ def run(**options: Any) -> None:
     study = open_study(**options)
     from hlu_utils.report.book import check_destination, make_book
 
-    check_destination(study.params.output_dir)
+    check_destination(study.params)
     train_missing(study)
     click.echo(f"The book: {make_book(study, click.echo)}")
 
 
 @main.command()
 @study_options
-def train(**options: Any) -> None:
+@click.option(
+    "--sweep",
+    multiple=True,
+    metavar="KEY=V1,V2",
+    help="Train under each of these values, and write sweep.csv.",
+)
+@click.option(
+    "--predictions",
+    multiple=True,
+    metavar="SCHEME",
+    help="Only make this scheme's whole predictions and weights, training again where needed.",
+)
+def train(sweep: tuple[str, ...], predictions: tuple[str, ...], **options: Any) -> None:
     """Train, evaluate and write the result tables, with no notebook."""
+    from hlu_utils.study.parameter_sources import parse_assignments
+
+    swept = parse_assignments(sweep, "--sweep")
+    if swept and predictions:
+        raise InputError("Give either --sweep or --predictions.")
+    if twice := swept.keys() & parse_assignments(options["assignments"]).keys():
+        raise InputError(f"{min(twice)} is given to both --set and --sweep. Keep one.")
     study = open_study(**options)
-    train_missing(study)
-    study.selectors()
-    study.claims()
+    if predictions:
+        runs = [run for name in predictions for run in study.grid.runs_of(name, every_method=True)]
+        study.grid.complete(runs, whole=True)
+    elif swept:
+        study.sweep(
+            **{k: [v for v in re.split(r"[\s,\[\]]+", text) if v] for k, text in swept.items()}
+        )
+    else:
+        train_missing(study)
+        study.selectors()
+        study.verdicts()
     click.echo(f"The results: {study.inputs.store.results}")
 
 
@@ -118,7 +148,7 @@ def check(**options: Any) -> None:
     for line in describe_data(study.dataset):
         click.echo(line)
     announce_runs(study)
-    if not (missing := study.missing(study.runs())):
+    if not (missing := study.grid.missing(study.grid.runs())):
         return
     from joblib import cpu_count
 
@@ -137,11 +167,11 @@ def check(**options: Any) -> None:
     if root := study.dataset.root:
         seconds = scoring_seconds(root, study.dataset.annotated.names)
         click.echo(f"Scoring the quality of your files takes about {duration(seconds)}, once.")
-    if study.needs_encoder(missing):
+    if study.grid.needs_encoder(missing):
         click.echo(
             "Not included: the encoder's one pass over the images, which shows its progress."
         )
-    study.check_ready(missing)
+    study.grid.check_ready(missing)
 
 
 @main.command()
@@ -190,8 +220,4 @@ def dilute(
     """
     from hlu_utils.study.diluted_file import write_diluted
 
-    if annotations and annotations.exists() and out.exists() and out.samefile(annotations):
-        raise InputError(f"--out would overwrite your annotations, {annotations}. Name a new file.")
-    if out.suffix.lower() != ".csv":
-        raise InputError(f"--out is written as CSV, so end its name in .csv, not {out.name}.")
     click.echo(write_diluted(images, annotations, true_label_column, out, choices))

@@ -9,4 +9,5 @@ NOTEBOOKS = _ROOT / "notebooks"
 PROFILES = _ROOT / "params"
 BOOK = _ROOT / "book"
 PUBLISHED = BOOK / "published"
-README = _ROOT / "README.md"  # in the checkout only
+
+MARK = ".made-by-hlu"  # a file in each folder that a book fills

@@ -1,16 +1,55 @@
 """The one shape that every source of images and labels is read into."""
 
 import hashlib
-from dataclasses import dataclass
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 
 @dataclass(frozen=True)
-class Annotations:
+class Source:
+    """A data set: how to load it, whom to credit, and what it can support."""
+
+    name: str
+    # Its arguments are the study's parameters of the same names; no other data parameter applies.
+    load: Callable[..., "Dataset"]
+    title: str
+    heading: str  # Markdown, like the two below
+    credit: str
+    caveat: str = ""  # on what its verdicts say about the paper
+    is_simulated: bool = False
+    vote_titles: tuple[str, str] = ("", "")  # of the training votes and the test votes
+    # The test images under a corruption and severity, and whether those files are at hand.
+    official_corruption: Callable[[str, int], np.ndarray] | None = None
+    has_official_corruptions: Callable[[], bool] = lambda: False
+
+    @property
+    def settings(self) -> tuple[str, ...]:
+        return tuple(inspect.signature(self.load).parameters)
+
+
+class File(NamedTuple):
+    digest: str
+    size: int
+
+
+class _ReadOnly:
+    """Every run and every cell shares these arrays, so none may change them."""
+
+    def __post_init__(self) -> None:
+        for value in vars(self).values():
+            if isinstance(value, np.ndarray):
+                value.flags.writeable = False
+
+
+@dataclass(frozen=True)
+class Annotations(_ReadOnly):
     """One entry per vote, sorted by image and then by annotator."""
 
     image: np.ndarray  # position of the image
@@ -35,7 +74,7 @@ class Annotations:
 
 
 @dataclass(frozen=True)
-class ImageSet:
+class ImageSet(_ReadOnly):
     images: np.ndarray  # uint8 (n, size, size, 3)
     labels: np.ndarray  # int64 (n,): the clean labels
     votes: np.ndarray  # int64 (n, n_classes)
@@ -53,8 +92,8 @@ class ImageSet:
 
 
 @dataclass(frozen=True)
-class Dataset:
-    kind: Literal["digits", "cifar10", "own"]
+class Dataset(_ReadOnly):
+    source: Source
     class_names: tuple[str, ...]
     annotated: ImageSet  # the training and validation images together
     annotations: Annotations  # of the annotated images
@@ -63,6 +102,7 @@ class Dataset:
     test: ImageSet  # in no meaningful order, so its first rows are a fair sample
     has_true_labels: bool = True  # otherwise the clean labels are the majority vote
     root: Path | None = None  # the folder with the files at their original size
+    files: Mapping[str, File] = field(default_factory=dict)  # those files, by name
     notices: tuple[str, ...] = ()  # what was merged, skipped or found twice, as plain text
 
     @property
@@ -85,9 +125,18 @@ class Dataset:
     def validation(self) -> ImageSet:
         return self.annotated.take(self.is_validation)
 
+    def training_votes(self) -> pd.DataFrame:
+        given, kept = self.annotations, ~self.is_validation[self.annotations.image]
+        columns = {
+            "image": self.annotated.names[given.image[kept]],
+            "annotator": np.array(given.annotator_names)[given.annotator[kept]],
+            "label": np.array(self.class_names)[given.label[kept]],
+        }
+        return pd.DataFrame(columns)
+
     @cached_property
     def fingerprint(self) -> str:
-        """Identifies all that training sees: images, labels, annotations and the split."""
+        """Identifies the annotated images with all their labels, annotations and split."""
         return fingerprint(
             self.annotated.images,
             self.annotated.labels,
@@ -98,11 +147,20 @@ class Dataset:
         )
 
     @cached_property
-    def originals_fingerprint(self) -> str | None:
-        """Tells apart files that shrink to the same pixels, without reading them again."""
+    def clean_fingerprint(self) -> str:
+        """Identifies what every run sees: the images, their clean labels and the split."""
+        images, classes = self.annotated, np.arange(self.n_classes, dtype=np.int64)
+        return fingerprint(images.images, images.labels, self.is_validation, classes)
+
+    def files_fingerprint(self, images: ImageSet) -> str | None:
+        """Tells apart files that shrink to the same pixels."""
         if self.root is None:
             return None
-        return fingerprint(np.array([(self.root / n).stat().st_size for n in self.train.names]))
+        return fingerprint(np.array([self.files[n].digest for n in images.names]))
+
+    @cached_property
+    def identity(self) -> str:
+        return f"{self.fingerprint}{self.test_fingerprint}{self.files_fingerprint(self.train)}"
 
     @cached_property
     def test_fingerprint(self) -> str:

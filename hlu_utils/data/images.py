@@ -37,12 +37,16 @@ def read_image(path: Path) -> np.ndarray:
     """The picture as a viewer shows it, upright and over white: uint8 (height, width, 3)."""
     with _opened(path) as image:
         ImageOps.exif_transpose(image, in_place=True)
-        if image.mode.startswith("I;16"):
-            return np.dstack([_scaled_to_8_bits(image)] * 3)
-        if image.has_transparency_data:
-            white = Image.new("RGBA", image.size, "white")
-            image = Image.alpha_composite(white, image.convert("RGBA"))
-        return np.array(image.convert("RGB"))
+        return as_rgb(image)
+
+
+def as_rgb(image: Image.Image) -> np.ndarray:
+    if image.mode.startswith("I;16"):
+        return np.dstack([_scaled_to_8_bits(image)] * 3)
+    if image.has_transparency_data:
+        white = Image.new("RGBA", image.size, "white")
+        image = Image.alpha_composite(white, image.convert("RGBA"))
+    return np.array(image.convert("RGB"))
 
 
 def has_several_frames(path: Path) -> bool:

@@ -1,12 +1,14 @@
 """The paper's eleven claims, each with a comparison and a rule that were fixed before the runs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import product
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from hlu_utils.evaluation.statistics import Interval, paired_difference
+from hlu_utils.evaluation.statistics import Interval, holm, seed_differences, t_interval
 
 SHIFTS = ("rotation", "corruption")
 MARGINS = {"accuracy": 0.01, "entropy": 0.05, "log_likelihood": 0.05, "brier": 0.01}
@@ -15,7 +17,18 @@ FEWEST_SEEDS = 3
 USEFUL_AUROC = 0.55
 PREMISE = "Low quality marks disputed images"
 COLUMNS = ["claim", "test_set", "comparison", "metric", "effect", "low", "high", "verdict"]
+BOTH_SHIFTS = "both"
+NOT_RUN = "not run"
+# Of the vanilla network on corruptions. Only these are corrected for being several tests.
+HEADLINES = (
+    ("human_noise - clean", "accuracy"),
+    ("nss_dilution - human_noise", "accuracy"),
+    ("nss_dilution - human_noise", "entropy"),
+    ("nss_dilution - random_dilution", "entropy"),
+)
 
+# The first (scheme, method) minus the second, in a metric on a test set.
+Difference = Callable[[tuple[str, str], tuple[str, str], str, str], Interval]
 # A rule sees the effect on one shift, the effects on both, and the metric.
 Rule = Callable[[Interval, list[Interval], str], str]
 
@@ -61,6 +74,10 @@ class Claim:
     firsts: tuple[str, ...]  # each a scheme, or scheme/method
     seconds: tuple[str, ...]
 
+    @property
+    def is_about_dilution(self) -> bool:
+        return self.firsts[0].endswith("_dilution")
+
 
 _NOISE, _NSS, _PROPER_SCORES = ("human_noise",), ("nss_dilution",), ("log_likelihood", "brier")
 CLAIMS = (
@@ -97,34 +114,67 @@ CLAIMS = (
 _PREMISE_POSITION = 5
 
 
-def _scheme_and_method(name: str) -> tuple[str, str]:
-    scheme, _, method = name.partition("/")
-    return scheme, method or "vanilla"
+def _scheme_and_method(name: str, method: str) -> tuple[str, str]:
+    scheme, _, own_method = name.partition("/")
+    return scheme, own_method or method
 
 
-def _judge(claim: Claim, per_seed: pd.DataFrame) -> list[list]:
+def _row(claim: str, test_set: str, comparison: str, metric: str, found: Interval) -> dict:
+    names = {"claim": claim, "test_set": test_set, "comparison": comparison, "metric": metric}
+    numbers = {"effect": found.effect, "low": found.low, "high": found.high, "p": found.p}
+    return names | numbers | {"interval_over": found.over if found.n > 1 else None}
+
+
+def _judge(claim: Claim, difference: Difference, method: str = "vanilla") -> list[dict]:
     rows = []
     for first, second, metric in product(claim.firsts, claim.seconds, claim.metrics):
-        pair = _scheme_and_method(first), _scheme_and_method(second)
-        effects = [paired_difference(per_seed, metric, shift, *pair) for shift in SHIFTS]
+        pair = _scheme_and_method(first, method), _scheme_and_method(second, method)
+        effects = [difference(*pair, metric, shift) for shift in SHIFTS]
         for shift, effect in zip(SHIFTS, effects, strict=True):
             enough = effect.n >= FEWEST_SEEDS
             verdict = claim.rule(effect, effects, metric) if enough else "inconclusive"
-            numbers = [effect.estimate, effect.low, effect.high]
-            rows.append([claim.text, shift, f"{first} - {second}", metric, *numbers, verdict])
+            row = _row(claim.text, shift, f"{first} - {second}", metric, effect)
+            rows.append(row | {"method": pair[0][1], "verdict": verdict})
     return rows
 
 
+def _with_premise(groups: list[list[dict]], auroc: Interval) -> pd.DataFrame:
+    premise = _row(PREMISE, "annotator_errors", "nss", "auroc", auroc)
+    groups.insert(_PREMISE_POSITION, [premise | {"verdict": premise_verdict(auroc)}])
+    return pd.DataFrame([row for group in groups for row in group])
+
+
 def judge_claims(per_seed: pd.DataFrame, brisque_auroc: Interval) -> pd.DataFrame:
-    """A row per claim, comparison, metric and shift. What was not run is inconclusive."""
-    groups = [_judge(claim, per_seed) for claim in CLAIMS]
-    numbers = [brisque_auroc.estimate, brisque_auroc.low, brisque_auroc.high]
-    premise = [PREMISE, "annotator_errors", "nss", "auroc", *numbers]
-    groups.insert(_PREMISE_POSITION, [[*premise, premise_verdict(brisque_auroc)]])
-    return pd.DataFrame([row for group in groups for row in group], columns=COLUMNS)
+    """By the first rules: over seeds alone, and what was not run is inconclusive."""
+
+    def over_seeds(*comparison: Any) -> Interval:
+        return t_interval(seed_differences(per_seed, *comparison).to_numpy())
+
+    return _with_premise([_judge(claim, over_seeds) for claim in CLAIMS], brisque_auroc)[COLUMNS]
 
 
-def overall_verdicts(claims: pd.DataFrame) -> pd.Series:
-    """Per claim, the verdict that all its rows share, or "mixed"."""
-    verdicts = claims.groupby("claim", sort=False).verdict
-    return verdicts.first().where(verdicts.nunique() == 1, "mixed")
+def _once_for_both_shifts(rows: list[dict]) -> list[dict]:
+    """Keeps the effect that decides the verdict: on the shift where noise does best."""
+    pairs = zip(rows[::2], rows[1::2], strict=True)
+    best = [
+        max(pair, key=lambda row: min(BETTER[row["metric"]] * row[end] for end in ("low", "high")))
+        for pair in pairs
+    ]
+    return [row | {"test_set": BOTH_SHIFTS} for row in best]
+
+
+def judge_amended(
+    difference: Difference, methods: Sequence[str], brisque_auroc: Interval
+) -> pd.DataFrame:
+    """By the protocol's amended rules, at one checkpoint."""
+    groups = []
+    for claim in CLAIMS:
+        judged = methods if claim.is_about_dilution else ["vanilla"]
+        rows = [row for method in judged for row in _judge(claim, difference, method)]
+        groups.append(_once_for_both_shifts(rows) if claim.rule is not_worse_on_both else rows)
+    table = _with_premise(groups, brisque_auroc)
+    table["verdict"] = table.verdict.where(table.effect.notna(), NOT_RUN)
+    is_headline = pd.MultiIndex.from_frame(table[["comparison", "metric"]]).isin(HEADLINES)
+    is_headline &= (table.method == "vanilla") & (table.test_set == "corruption")
+    table["p_holm"] = holm(np.where(is_headline, table.p, np.nan))
+    return table[["method", *COLUMNS, "p_holm", "interval_over"]]

@@ -8,6 +8,7 @@ from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from threadpoolctl import threadpool_limits
 
 from hlu_utils.evaluation.statistics import auroc_interval, auroc_of_counts
+from hlu_utils.labels.agreement import confusion_counts
 from hlu_utils.labels.dilution import other_classes, select_pool, shares
 
 CERTAIN_SHARE = 0.9
@@ -22,7 +23,7 @@ def audit(scores: np.ndarray, is_hard: np.ndarray, pool_fraction: float) -> dict
     auroc = auroc_interval(scores, is_hard)
     in_pool = select_pool(scores, pool_fraction) > 0
     return {
-        "auroc": auroc.estimate,
+        "auroc": auroc.effect,
         "low": auroc.low,
         "high": auroc.high,
         "pool_precision": float(is_hard[in_pool].mean()) if in_pool.any() else np.nan,
@@ -52,6 +53,21 @@ def fitted_scores(features: np.ndarray, is_hard: np.ndarray) -> np.ndarray | Non
     folds = StratifiedKFold(_FOLDS, shuffle=True, random_state=0)
     with threadpool_limits(1):  # its threads spin for minutes if training occupies a core
         return cross_val_predict(model, features, is_hard, cv=folds, method="predict_proba")[:, 1]
+
+
+def class_alone_scores(labels: np.ndarray, is_hard: np.ndarray) -> np.ndarray:
+    """The share of hard images in the image's class, from the other folds: a diagnostic."""
+    fold = np.random.RandomState(0).permutation(len(labels)) % _FOLDS
+    scores = np.empty(len(labels))
+    for held in (fold == k for k in range(_FOLDS)):
+        rates = pd.Series(is_hard[~held]).groupby(labels[~held]).mean()
+        scores[held] = rates.reindex(labels[held], fill_value=is_hard[~held].mean())
+    return scores
+
+
+def commonest_confusions(labels: np.ndarray, votes: np.ndarray) -> np.ndarray:
+    """An assigner that never sees the image: the classes by the votes that its class gets."""
+    return np.argsort(-confusion_counts(votes, labels), axis=1, kind="stable")[labels]
 
 
 def auroc_ceiling(wrong: np.ndarray, cast: np.ndarray) -> float:

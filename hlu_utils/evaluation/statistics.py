@@ -1,6 +1,6 @@
-"""Intervals: over seeds for trained networks, and over images for scores."""
+"""Intervals: over seeds and test images for trained networks, and over images for scores."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -11,36 +11,66 @@ RESAMPLES = 500
 
 @dataclass(frozen=True)
 class Interval:
-    """An estimate with its 95% interval, from `n` seeds or images. NaN where there is none."""
+    """An effect with its 95% interval, from `n` seeds or images. NaN where there is none."""
 
-    estimate: float
+    effect: float
     low: float
     high: float
     n: int
+    p: float = np.nan  # two-sided, against no effect
+    over: str = "images"  # the chance that it allows for
 
     def times(self, factor: float) -> "Interval":
         low, high = (self.low, self.high) if factor > 0 else (self.high, self.low)
-        return Interval(factor * self.estimate, factor * low, factor * high, self.n)
+        return replace(self, effect=factor * self.effect, low=factor * low, high=factor * high)
 
 
-def t_interval(values: np.ndarray) -> Interval:
-    n = len(values)
-    mean = float(np.mean(values)) if n else np.nan
-    half = stats.t.ppf(0.975, n - 1) * np.std(values, ddof=1) / np.sqrt(n) if n > 1 else np.nan
-    return Interval(mean, float(mean - half), float(mean + half), n)
+def t_interval(by_seed: np.ndarray, by_image: np.ndarray | None = None) -> Interval:
+    """For a paired difference, from its mean for each seed and, if known, for each test image.
+
+    The two variances add, with Satterthwaite's degrees of freedom.
+    """
+    n, samples = len(by_seed), [by_seed]
+    if by_image is not None and len(by_image) > 1:
+        samples.append(by_image)
+    over = "seeds and images" if len(samples) > 1 else "seeds"
+    mean = float(np.mean(by_seed)) if n else np.nan
+    if n < 2:
+        return Interval(mean, np.nan, np.nan, n, over=over)
+    sizes = np.array([len(sample) for sample in samples])
+    variances = np.array([np.var(sample, ddof=1) for sample in samples]) / sizes
+    if not variances.any():
+        return Interval(mean, mean, mean, n, float(mean == 0), over)
+    freedom = variances.sum() ** 2 / (variances**2 / (sizes - 1)).sum()
+    error = np.sqrt(variances.sum())
+    half, p = stats.t.ppf(0.975, freedom) * error, 2 * stats.t.sf(abs(mean) / error, freedom)
+    return Interval(mean, float(mean - half), float(mean + half), n, float(p), over)
 
 
-def paired_difference(
+def seed_differences(
     per_seed: pd.DataFrame,
-    metric: str,
-    test_set: str,
     first: tuple[str, str],
     second: tuple[str, str],
-) -> Interval:
-    """First minus second, each a (scheme, method), over the seeds that both have."""
+    metric: str,
+    test_set: str,
+) -> pd.Series:
+    """First minus second, each a (scheme, method), for the seeds that both have."""
     rows = per_seed[per_seed.test_set == test_set].set_index("seed")
     a, b = (rows[metric][(rows.scheme == s) & (rows.method == m)] for s, m in (first, second))
-    return t_interval((a - b).dropna().to_numpy())
+    return (a - b).dropna()
+
+
+def holm(p_values: np.ndarray) -> np.ndarray:
+    """Adjusted for being several tests. One that is NaN was not made, and does not count."""
+    order = np.argsort(p_values)
+    remaining = np.isfinite(p_values).sum() - np.arange(len(order))
+    return np.maximum.accumulate(remaining * p_values[order]).clip(max=1)[np.argsort(order)]
+
+
+def auroc(scores: np.ndarray, is_positive: np.ndarray) -> float:
+    """NaN unless both kinds of image occur."""
+    level = np.unique(scores, return_inverse=True)[1]
+    return auroc_of_counts(np.bincount(level, ~is_positive), np.bincount(level, is_positive))
 
 
 def auroc_of_counts(negatives: np.ndarray, positives: np.ndarray) -> float:
@@ -57,11 +87,11 @@ def auroc_interval(scores: np.ndarray, is_positive: np.ndarray, seed: int = 0) -
     levels, level = np.unique(np.nan_to_num(scores, nan=-np.inf), return_inverse=True)
     cell = 2 * level + is_positive
 
-    def auroc(cells: np.ndarray) -> float:
+    def of_cells(cells: np.ndarray) -> float:
         # Sorted once above, so a resample only needs counting.
         return auroc_of_counts(*np.bincount(cells, minlength=2 * len(levels)).reshape(-1, 2).T)
 
     rng = np.random.default_rng(seed)
-    resampled = [auroc(cell[rng.integers(n, size=n)]) for _ in range(RESAMPLES)]
+    resampled = [of_cells(cell[rng.integers(n, size=n)]) for _ in range(RESAMPLES)]
     low, high = np.nanpercentile(resampled, [2.5, 97.5])
-    return Interval(auroc(cell), float(low), float(high), n)
+    return Interval(of_cells(cell), float(low), float(high), n)

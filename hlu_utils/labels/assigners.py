@@ -1,15 +1,23 @@
-"""Assigners: for each image, a ranking of the classes that it may gain."""
+"""Assigners: which labels the images of a pool gain."""
 
 import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import softmax
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import euclidean_distances
 from threadpoolctl import threadpool_limits
 
+from hlu_utils.data.arrays import checked_images
 from hlu_utils.errors import InputError
+from hlu_utils.labels.dilution import dilute, one_hot
+from hlu_utils.labels.material import Material, Need
 from hlu_utils.labels.pixels import pixel_rows
+from hlu_utils.labels.semantic import graded_weights, likeliest_classes
+from hlu_utils.named import Named
 
 
 def nearest_classes(
@@ -25,7 +33,7 @@ def nearest_classes(
     A centroid is named after its cluster's commonest label. Classes that no centroid is named
     after come last, in the order of the distance to their mean image.
     """
-    pixels, labels = pixel_rows(np.asarray(images)), np.asarray(labels)
+    pixels, labels = pixel_rows(checked_images(images)), np.asarray(labels)
     if labels.shape != (len(pixels),) or labels.dtype.kind not in "iu" or labels.min() < 0:
         raise InputError(f"labels must be one class number for each of the {len(pixels)} images.")
     n_classes = n_classes or int(labels.max()) + 1
@@ -50,3 +58,63 @@ def nearest_classes(
 
 def random_classes(n_images: int, n_classes: int, seed: int) -> np.ndarray:
     return np.random.default_rng([seed, 11]).random((n_images, n_classes)).argsort(axis=1)
+
+
+@dataclass(frozen=True)
+class Ranker:
+    """Ranks the classes for each image, which gains the first one or two that it lacks."""
+
+    title: str
+    rank: Callable[[Material], np.ndarray]
+    needs: tuple[Need, ...] = ()
+
+    def assign(self, material: Material, pool: np.ndarray) -> np.ndarray:
+        return dilute(material.labels, pool, self.rank(material))
+
+
+@dataclass(frozen=True)
+class Grader:
+    """Gives each image shares of the classes, which replace its label."""
+
+    title: str
+    grade: Callable[[Material], np.ndarray]
+    needs: tuple[Need, ...] = ()
+
+    def assign(self, material: Material, pool: np.ndarray) -> np.ndarray:
+        given = one_hot(material.labels, material.n_classes)
+        return np.where(pool[:, None] > 0, self.grade(material), given)
+
+
+def _kmeans(m: Material) -> np.ndarray:
+    def compact(images: np.ndarray, labels: np.ndarray, **settings: int) -> np.ndarray:
+        return nearest_classes(images, labels, **settings).astype(np.min_scalar_type(m.n_classes))
+
+    settings = {"clusters": m.clusters, "seed": m.seed, "n_classes": m.n_classes}
+    return m.keep("kmeans", compact, m.images, m.labels, **settings)
+
+
+def _graded(m: Material) -> np.ndarray:
+    return graded_weights(m.log_probabilities(), m.labels, *m.grading)
+
+
+ASSIGNERS: Named[Ranker | Grader] = Named(
+    "assigner",
+    {
+        "kmeans": Ranker("k-means", _kmeans, ("clusters",)),
+        "random": Ranker("Random", lambda m: random_classes(len(m.labels), m.n_classes, m.seed)),
+        "semantic": Ranker(
+            "Semantic", lambda m: likeliest_classes(m.log_probabilities()), ("probabilities",)
+        ),
+        "graded": Grader("Graded", _graded, ("probabilities", "grading")),
+        "relabel": Grader(
+            "Relabelled",
+            lambda m: one_hot(_graded(m).argmax(axis=1), m.n_classes),
+            ("probabilities", "grading"),
+        ),
+        "distil": Grader(
+            "Distilled",
+            lambda m: softmax(m.log_probabilities().astype(float), axis=1),
+            ("probabilities",),
+        ),
+    },
+)

@@ -6,27 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hlu_utils.data.arrays import checked_images
 from hlu_utils.errors import InputError
-from hlu_utils.labels.scene_statistics import (
-    aggd_density,
-    blocks,
-    fit_aggd,
-    moment_ratio,
-    mscn,
-    spans,
-)
-
-__all__ = [
-    "MIN_SIDE",
-    "aggd_density",
-    "brisque_features",
-    "brisque_scores",
-    "fit_aggd",
-    "live_model",
-    "mscn",
-    "score_features",
-    "to_grey",
-]
+from hlu_utils.labels.scene_statistics import blocks, fit_aggd, moment_ratio, mscn, spans
 
 MIN_SIDE = 8
 N_FEATURES = 36
@@ -65,12 +47,6 @@ def brisque_features(images: np.ndarray, channel_order: str = "rgb") -> np.ndarr
     """(n, 36) statistics: 18 of each image, then 18 of it at half size. NaN where undefined."""
     images = _checked(images, channel_order)
     height, width = images.shape[1:3]
-    if min(height, width) < MIN_SIDE:
-        raise InputError(
-            f"BRISQUE needs images of at least {MIN_SIDE} x {MIN_SIDE} pixels, "
-            f"not {height} x {width} (shape {images.shape}). "
-            "For a single image, pass image[None]."
-        )
     features = np.empty((len(images), N_FEATURES))
     for batch in spans(len(images), max(1, BATCH_PIXELS // (height * width))):
         grey = to_grey(images[batch], channel_order)
@@ -125,21 +101,7 @@ def live_model() -> Model:
 def _checked(images: np.ndarray, channel_order: str) -> np.ndarray:
     if channel_order not in tuple(_LUMA):
         raise InputError(f"channel_order is 'rgb' or 'bgr', not {channel_order!r}")
-    try:
-        images = np.asarray(images)
-    except ValueError as error:
-        raise InputError("images must all have one size; score each size separately") from error
-    if images.dtype != np.uint8:
-        raise InputError(
-            f"images must be uint8 in 0..255, not {images.dtype}. "
-            "For floats in 0..1, pass (images * 255).round().astype('uint8')."
-        )
-    if images.ndim != 3 and images.shape[3:] != (3,):
-        raise InputError(
-            f"images must have shape (n, height, width, 3) or (n, height, width), "
-            f"not {images.shape}. For a single image, pass image[None]."
-        )
-    return images
+    return checked_images(images, MIN_SIDE)
 
 
 def _one_scale(grey: np.ndarray) -> list[np.ndarray]:

@@ -3,17 +3,11 @@
 import numpy as np
 from PIL import Image
 
-from hlu_utils.errors import InputError
-
 LARGEST_SIDE = 32
 
 
 def pixel_rows(images: np.ndarray) -> np.ndarray:
     """float32 (n, pixels), 0 to 255. Larger images are shrunk first, which bounds the memory."""
-    if images.dtype != np.uint8 or images.ndim not in (3, 4):
-        raise InputError(
-            f"images must be uint8 (n, h, w, 3) or (n, h, w), not {images.dtype} {images.shape}"
-        )
     if max(images.shape[1:3]) > LARGEST_SIDE:
         size = (LARGEST_SIDE, LARGEST_SIDE)
         images = np.array([Image.fromarray(i).resize(size, Image.Resampling.BOX) for i in images])

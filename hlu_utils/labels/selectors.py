@@ -1,54 +1,47 @@
-"""Selectors besides BRISQUE: one score per image, the highest first into the pool."""
+"""Selectors: one score per image, the highest first into the pool."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
-from sklearn.cluster import KMeans
-from sklearn.decomposition import PCA
-from sklearn.metrics import euclidean_distances
 
-from hlu_utils.labels.pixels import pixel_rows
+from hlu_utils.labels.density import sparsity_scores
+from hlu_utils.labels.material import Material, Need
+from hlu_utils.labels.semantic import doubt_scores, hybrid_scores
+from hlu_utils.named import Named
 
-# Neighbours are counted among at most this many images of a class, so time and memory stay linear.
-REFERENCE_IMAGES = 5000
-_BLOCK = 1000
+
+@dataclass(frozen=True)
+class Selector:
+    title: str
+    score: Callable[[Material], np.ndarray]
+    needs: tuple[Need, ...] = ()
 
 
 def random_scores(n_images: int, seed: int) -> np.ndarray:
     return np.random.default_rng([seed, 10]).random(n_images)
 
 
-def sparsity_scores(images: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Low pixel density within the class scores high (after Guo et al., 2018).
-
-    Each class falls into three subsets by density. All the sparsest subsets rank first.
-    """
-    scores = np.empty(len(labels))
-    for label in np.unique(labels):
-        members = np.flatnonzero(labels == label)
-        density = neighbour_shares(images[members])
-        scores[members] = -(2 * density_subsets(density) + density)
-    return scores
+def _doubt(m: Material) -> np.ndarray:
+    return doubt_scores(m.log_probabilities(), m.labels)
 
 
-def neighbour_shares(images: np.ndarray) -> np.ndarray:
-    """The share of the other images that are nearer than the 60th percentile of distances."""
-    n = len(images)
-    sample = np.sort(np.random.default_rng(0).permutation(n)[:REFERENCE_IMAGES])
-    pixels = pixel_rows(images[sample])
-    if (pixels == pixels[0]).all():
-        return np.zeros(n)
-    pca = PCA(min(256, *pixels.shape), svd_solver="randomized", random_state=0).fit(pixels)
-    reference = pca.transform(pixels)
-    pairs = euclidean_distances(reference)[np.tri(len(sample), k=-1, dtype=bool)]
-    cutoff = np.percentile(pairs, 60)
-    near = np.empty(n)
-    for start in range(0, n, _BLOCK):
-        block = pca.transform(pixel_rows(images[start : start + _BLOCK]))
-        near[start : start + _BLOCK] = (euclidean_distances(block, reference) < cutoff).sum(axis=1)
-    is_reference = np.isin(np.arange(n), sample)  # these have counted themselves
-    return (near - is_reference).clip(min=0) / (len(sample) - is_reference)
-
-
-def density_subsets(density: np.ndarray) -> np.ndarray:
-    """0 for the sparsest of up to three one-dimensional k-means clusters, 2 for the densest."""
-    kmeans = KMeans(min(3, len(np.unique(density))), n_init=3, random_state=0).fit(density[:, None])
-    return kmeans.cluster_centers_[:, 0].argsort().argsort()[kmeans.labels_]
+SELECTORS = Named(
+    "selector",
+    {
+        "nss": Selector("BRISQUE", lambda m: m.quality(), ("quality",)),
+        "density": Selector(
+            "Density", lambda m: m.keep("density", sparsity_scores, m.images, m.labels)
+        ),
+        "random": Selector("Random", lambda m: random_scores(len(m.labels), m.seed)),
+        "semantic": Selector("Semantic", _doubt, ("probabilities",)),
+        "hybrid": Selector(
+            "Hybrid", lambda m: hybrid_scores(_doubt(m), m.quality()), ("probabilities", "quality")
+        ),
+        "feature_density": Selector(
+            "Feature density",
+            lambda m: m.keep("feature_density", sparsity_scores, m.features(), m.labels),
+            ("features",),
+        ),
+    },
+)

@@ -1,13 +1,31 @@
 """Selecting, assigning and weighting labels by a model's out-of-fold log probabilities."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.special import softmax
 from scipy.stats import rankdata
 
 from hlu_utils.labels.dilution import one_hot
+from hlu_utils.named import Named
 
-# Sharpness and trust per source of probabilities, chosen by benchmarks/graded_designs.py.
-GRADING = {"encoder": (2, 4), "network": (1, 16)}
+
+@dataclass(frozen=True)
+class Teacher:
+    """A model that the probabilities come from."""
+
+    title: str
+    grading: tuple[float, float]  # sharpness and trust, chosen by benchmarks/graded_designs.py
+    is_pretrained: bool
+
+
+TEACHERS = Named(
+    "probability source",
+    {
+        "network": Teacher("own network", (1, 16), False),
+        "encoder": Teacher("encoder", (2, 4), True),
+    },
+)
 
 
 def doubt_scores(log_probabilities: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -1,12 +1,23 @@
 """Shuffled, augmented batches, cut from one tensor that lives on the training device."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from hlu_utils.models.settings import Recipe
+
+Augment = Callable[[Tensor, Tensor, torch.Generator], tuple[Tensor, Tensor]]
+
+
+def as_torchvision(images: Tensor) -> Tensor:
+    """uint8 (n, h, w, 3) as an augmentation gets it: float (n, 3, h, w), from 0 to 1."""
+    return images.permute(0, 3, 1, 2) / 255
+
+
+def from_torchvision(images: Tensor) -> Tensor:
+    return (images.permute(0, 2, 3, 1) * 255).contiguous()
 
 
 def as_copies(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -31,10 +42,13 @@ class Batches:
         self.rows = torch.from_numpy(rows).to(device)
         self.weights = torch.tensor(weights, dtype=torch.float32, device=device)
 
-        pad, size = recipe.crop_padding, images.shape[1]
-        padded = torch.from_numpy(np.pad(images, ((0, 0), (pad, pad), (pad, pad), (0, 0))))
-        # A view of every possible crop, indexed by image, top and left.
-        self.crops = padded.to(device).unfold(1, size, 1).unfold(2, size, 1).movedim(3, -1)
+        if images.ndim == 2:  # the encoder's features, as the only crop of each image
+            self.crops = torch.tensor(images, device=device)[:, None, None]
+        else:
+            pad, size = recipe.crop_padding, images.shape[1]
+            padded = torch.from_numpy(np.pad(images, ((0, 0), (pad, pad), (pad, pad), (0, 0))))
+            # A view of every possible crop, indexed by image, top and left.
+            self.crops = padded.to(device).unfold(1, size, 1).unfold(2, size, 1).movedim(3, -1)
         self.flip = recipe.flip
         self.size = min(recipe.batch_size, len(rows))
 
@@ -55,5 +69,6 @@ class Batches:
         draws = torch.from_numpy(np.stack([order, tops, lefts, flips])).to(self.rows.device)
         for picked, top, left, flip in draws.split(self.size, dim=1)[: len(self)]:
             images = self.crops[self.rows[picked], top, left]
-            images = torch.where(flip.bool()[:, None, None, None], images.flip(2), images)
+            if self.flip != "never":
+                images = torch.where(flip.bool()[:, None, None, None], images.flip(2), images)
             yield images.contiguous(), self.weights[picked]

@@ -8,10 +8,15 @@ import math
 import torch
 from torch import Tensor, nn
 
+from hlu_utils.models.losses import Loss, weighted_cross_entropy
 from hlu_utils.models.settings import Duq, McDropout, Method
 
 
 class Head(nn.Module):
+    """Built from the numbers of features and classes, the method's settings and the batch size."""
+
+    criterion: Loss = staticmethod(weighted_cross_entropy)
+
     def needs_input_gradient(self, step: int) -> bool:
         return False
 
@@ -24,19 +29,15 @@ class Head(nn.Module):
         raise NotImplementedError
 
 
-def weighted_cross_entropy(logits: Tensor, weights: Tensor) -> Tensor:
-    return -(weights * logits.log_softmax(dim=1)).sum(dim=1).mean()
-
-
 class VanillaHead(Head):
-    def __init__(self, n_features: int, n_classes: int) -> None:
+    def __init__(self, n_features: int, n_classes: int, settings: Method, batch_size: int) -> None:
         super().__init__()
         self.linear = nn.Linear(n_features, n_classes)
 
     def loss(
         self, inputs: Tensor, features: Tensor, weights: Tensor, generator: torch.Generator
     ) -> Tensor:
-        return weighted_cross_entropy(self.linear(features), weights)
+        return self.criterion(self.linear(features), weights)
 
     def log_probabilities(self, features: Tensor, generator: torch.Generator) -> Tensor:
         return self.linear(features).log_softmax(dim=1)
@@ -45,7 +46,9 @@ class VanillaHead(Head):
 class DropoutHead(Head):
     """Dropout follows the backbone, so every sample shares one pass through it."""
 
-    def __init__(self, n_features: int, n_classes: int, settings: McDropout) -> None:
+    def __init__(
+        self, n_features: int, n_classes: int, settings: McDropout, batch_size: int
+    ) -> None:
         super().__init__()
         self.linear = nn.Linear(n_features, n_classes)
         self.n_features = n_features
@@ -64,7 +67,7 @@ class DropoutHead(Head):
         self, inputs: Tensor, features: Tensor, weights: Tensor, generator: torch.Generator
     ) -> Tensor:
         dropped = features * self.masks(len(features), generator)
-        return weighted_cross_entropy(self.linear(dropped), weights)
+        return self.criterion(self.linear(dropped), weights)
 
     def log_probabilities(self, features: Tensor, generator: torch.Generator) -> Tensor:
         logits = self.sample_logits(features, generator)
@@ -125,11 +128,3 @@ class DuqHead(Head):
 
     def log_probabilities(self, features: Tensor, generator: torch.Generator) -> Tensor:
         return self.log_kernel(self.embed(features)).log_softmax(dim=1)
-
-
-def build_head(method: Method, n_features: int, n_classes: int, batch_size: int) -> Head:
-    if isinstance(method, Duq):
-        return DuqHead(n_features, n_classes, method, batch_size)
-    if isinstance(method, McDropout):
-        return DropoutHead(n_features, n_classes, method)
-    return VanillaHead(n_features, n_classes)

@@ -1,17 +1,20 @@
-"""A backbone and a head, from uint8 images to a loss or to class probabilities."""
+"""A backbone and a head, from images to a loss or to class probabilities.
+
+For a backbone that takes the encoder's features, an "image" here is a row of those.
+"""
 
 import copy
 import threading
 from collections.abc import Callable
+from pkgutil import resolve_name
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from hlu_utils.models.devices import has_fast_bfloat16
-from hlu_utils.models.heads import build_head
-from hlu_utils.models.resnet import fold_batch_norm, resnet18
-from hlu_utils.models.settings import Method, Recipe
+from hlu_utils.models.resnet import fold_batch_norm
+from hlu_utils.models.settings import BACKBONES, Method, Recipe
 
 # Layers draw their first weights from torch's one global generator, which threads share.
 _GLOBAL_GENERATOR = threading.Lock()
@@ -30,10 +33,11 @@ class Network(nn.Module):
         super().__init__()
         with _GLOBAL_GENERATOR, torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
-            self.backbone = resnet18(recipe.width, recipe.stem_stride)
-            self.head = build_head(method, 8 * recipe.width, n_classes, recipe.batch_size)
-        self.register_buffer("mean", torch.zeros(3))
-        self.register_buffer("deviation", torch.ones(3))
+            self.backbone, n_features = resolve_name(BACKBONES[recipe.backbone].build)(recipe)
+            self.head = resolve_name(method.head)(n_features, n_classes, method, recipe.batch_size)
+        channels = n_features if BACKBONES[recipe.backbone].takes_features else 3
+        self.register_buffer("mean", torch.zeros(channels))
+        self.register_buffer("deviation", torch.ones(channels))
         self.seed = seed
         self.device = device
         self.uses_bfloat16 = recipe.precision == "mixed" and has_fast_bfloat16(device)
@@ -41,12 +45,15 @@ class Network(nn.Module):
 
     def standardise_like(self, images: np.ndarray) -> None:
         """Take each channel's mean and deviation from an even sample of the training images."""
-        sample = images[:: max(1, images.size // 10_000_000)].reshape(-1, 3)
-        self.mean.copy_(torch.from_numpy(sample.mean(axis=0)))
-        self.deviation.copy_(torch.from_numpy(sample.std(axis=0).clip(min=1)))
+        sample = images[:: max(1, images.size // 10_000_000)].reshape(-1, len(self.mean))
+        least = 1 if images.dtype == np.uint8 else 1e-3
+        self.mean.copy_(torch.from_numpy(sample.mean(axis=0, dtype=float)))
+        self.deviation.copy_(torch.from_numpy(sample.std(axis=0, dtype=float).clip(min=least)))
 
     def inputs(self, images: Tensor) -> Tensor:
-        """uint8 (n, h, w, 3) to standardised (n, 3, h, w), still channels-last in memory."""
+        """(n, h, w, 3) to standardised (n, 3, h, w), still channels-last in memory."""
+        if images.ndim == 2:
+            return (images.float() - self.mean) / self.deviation
         # Whole rows vectorise far better than a last dimension of three.
         width = images.shape[2]
         rows = images.flatten(2).float().sub_(self.mean.repeat(width))
@@ -77,7 +84,7 @@ class Network(nn.Module):
         @torch.inference_mode()
         def predict(images: np.ndarray) -> np.ndarray:
             generator = torch.Generator(self.device).manual_seed(self.seed)
-            size = max(1, pixels // (images.shape[1] * images.shape[2]))
+            size = max(1, 3 * pixels // images[0].size)
             outputs = []
             for start in range(0, len(images), size):
                 batch = torch.from_numpy(np.array(images[start : start + size])).to(self.device)

@@ -7,6 +7,12 @@ from torch import nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 from torchvision.models.resnet import BasicBlock
 
+from hlu_utils.models.settings import Recipe
+
+
+def backbone(recipe: Recipe) -> tuple[nn.Module, int]:
+    return resnet18(recipe.width, recipe.stem_stride), 8 * recipe.width
+
 
 def resnet18(width: int, stem_stride: int) -> nn.Sequential:
     """Maps images to 8 x `width` features. Width 64 with stride 1 is the usual CIFAR network."""

@@ -9,7 +9,8 @@ import numpy as np
 import torch
 
 from hlu_utils.errors import HluError
-from hlu_utils.models.batches import Batches
+from hlu_utils.models.batches import Augment, Batches, as_torchvision, from_torchvision
+from hlu_utils.models.losses import LOSSES, Loss
 from hlu_utils.models.network import Network
 from hlu_utils.models.settings import Method, Recipe
 
@@ -42,12 +43,16 @@ class Trainer:
         seed: int,
         device: torch.device,
         copies: bool = False,
+        loss: Loss | None = None,
+        augment: Augment | None = None,
     ) -> None:
         self.recipe = recipe
+        self.augment = augment
         self.seed = seed
         self.batches = Batches(images, weights, copies, recipe, device)
         self.network = Network(method, recipe, weights.shape[1], seed, device)
         self.network.standardise_like(images)
+        self.network.head.criterion = loss or LOSSES[recipe.loss]
         self.optimizer = torch.optim.SGD(
             self.network.parameters(),
             lr=recipe.learning_rate,
@@ -59,17 +64,24 @@ class Trainer:
         self.curve: list[dict[str, float]] = []
         self.best_weights: dict[str, torch.Tensor] = {}
 
+    def epoch_seed(self, epoch: int, stream: int) -> int:
+        """From the seed and the epoch alone, so that a resumed run draws the same."""
+        return int(np.random.default_rng([self.seed, epoch, stream]).integers(2**31))
+
     def train_epoch(self, epoch: int, on_step: Callable[[float], None] = lambda _: None) -> float:
         """Run epoch `epoch` (from 0) and return its mean loss. `on_step` gets the share done."""
         device = self.network.device
-        dropout_seed = int(np.random.default_rng([self.seed, epoch, 3]).integers(2**31))
-        generator = torch.Generator(device).manual_seed(dropout_seed)
+        generator = torch.Generator(device).manual_seed(self.epoch_seed(epoch, 3))
+        for_augment = torch.Generator().manual_seed(self.epoch_seed(epoch, 4))
         total_steps = self.recipe.epochs * len(self.batches)
         total_loss = torch.zeros((), device=device)
         batches = self.batches.epoch(self.seed, epoch)
         for step, (images, weights) in enumerate(batches, start=epoch * len(self.batches)):
             factor = learning_rate_factor(self.recipe.schedule, step, total_steps)
             self.optimizer.param_groups[0]["lr"] = self.recipe.learning_rate * factor
+            if self.augment:
+                images, weights = self.augment(as_torchvision(images), weights, for_augment)
+                images = from_torchvision(images)
             loss = self.network.loss(images, weights, step, generator)
             self.optimizer.zero_grad()
             loss.backward(inputs=list(self.network.parameters()))
@@ -83,15 +95,20 @@ class Trainer:
         validation_images: np.ndarray,
         validation_labels: np.ndarray,
         on_step: Callable[[float], None] = lambda _: None,
+        diagnose: Callable[[Callable, np.ndarray], dict[str, float]] = lambda *_: {},
     ) -> None:
-        """Train the next epoch, validate it and add it to the learning curve."""
+        """Train the next epoch, validate it and add it to the learning curve.
+
+        `diagnose` gets the predictor and its validation output, and chooses no epoch.
+        """
         loss = self.train_epoch(len(self.curve), on_step)
-        log_probabilities = self.network.predictor()(validation_images)
+        predict = self.network.predictor()
+        log_probabilities = predict(validation_images)
         of_label = np.take_along_axis(log_probabilities, validation_labels[:, None], axis=1)
         epoch = len(self.curve) + 1
         ends_absurd = epoch == self.recipe.epochs and of_label.mean() < ABSURD_LOG_LIKELIHOOD
         if ends_absurd or not (math.isfinite(loss) and np.isfinite(log_probabilities).all()):
-            raise DivergedError(f"it diverged in epoch {epoch}")
+            raise DivergedError(f"it diverged in epoch {epoch}, with a loss of {loss:.3g}")
         is_right = log_probabilities.argmax(axis=1) == validation_labels
         self.curve.append(
             {
@@ -99,6 +116,7 @@ class Trainer:
                 "validation_accuracy": float(is_right.mean()),
                 "validation_log_likelihood": float(of_label.mean()),
             }
+            | diagnose(predict, log_probabilities)
         )
         if best_epoch(self.curve) == len(self.curve):
             self.best_weights = copy.deepcopy(self.network.state_dict())

@@ -4,24 +4,34 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
+from hlu_utils.errors import InputError
 from hlu_utils.report.chapters import chapter_paths, chapter_title, execute_chapter
 from hlu_utils.report.front_page import write_front_page
 from hlu_utils.report.site import build_site, check_replaceable, put_in_place
+from hlu_utils.shipped import MARK
+from hlu_utils.study.parameters import Parameters
 from hlu_utils.study.study import Study
 
+_WORK = "cache/unfinished-book"
 
-def check_destination(folder: Path) -> None:
-    for name in ("html", "chapters"):
-        check_replaceable(folder / name)
+
+def check_destination(params: Parameters) -> None:
+    for folder in (params.output_dir / name for name in ("html", "chapters", _WORK)):
+        for given in filter(None, (params.images, params.annotations)):
+            if given.resolve().is_relative_to(folder.resolve()):
+                raise InputError(f"The book would replace {folder}, and with it your {given.name}.")
+        if folder != params.output_dir / _WORK:
+            check_replaceable(folder)
 
 
 def make_book(study: Study, announce: Callable[[str], None]) -> Path:
     """Returns the book's front page."""
     store, chapters = study.inputs.store, chapter_paths()
     with store.lock("book"):
-        work = store.cache / "book"
+        work = store.folder / _WORK
         shutil.rmtree(work, ignore_errors=True)
         (executed := work / "chapters").mkdir(parents=True)
+        (work / MARK).touch()
         for number, chapter in enumerate(chapters, start=1):
             announce(f"Chapter {number}/{len(chapters)}: {chapter_title(chapter)}")
             execute_chapter(chapter, executed / chapter.name, study.params)

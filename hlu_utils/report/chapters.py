@@ -51,8 +51,8 @@ def execute_chapter(source: Path, target: Path, params: Parameters) -> None:
     logging.getLogger("papermill").setLevel(logging.ERROR)
     try:
         notebook = papermill.execute_notebook(
-            source,
-            target,
+            # papermill takes braces in a path for the names of parameters.
+            *(str(path).replace("{", "{{").replace("}", "}}") for path in (source, target)),
             # Every key, set or not, so that nothing saved in the chapter's own cell can leak in.
             {"profile": None} | notebook_parameters(params),
             progress_bar=False,

@@ -26,14 +26,14 @@ def write_front_page(study: Study, folder: Path) -> None:
     listing = yaml.safe_dump(values, sort_keys=False, default_flow_style=None, width=70)
     front = {
         "texts": {
-            "findings": headlines(study.per_seed(), study.claims(), params),
+            "findings": headlines(study),
             "scale": wording.scale_note(study),
-            "sources": wording.label_sources(dataset),
+            "sources": dataset.source.credit,
             "shifts": wording.shift_sources(study),
             "parameters": f"```yaml\n{listing}```",
         },
-        "announcement": wording.DEMONSTRATION * (dataset.kind == "digits"),
-        # A book about a user's data is her report, so it goes without the project's manual.
-        "with_guide": dataset.kind != "own",
+        "announcement": dataset.source.caveat if dataset.source.is_simulated else "",
+        # A book about a user's data is her report, so it goes without the project's own pages.
+        "with_guide": dataset.root is None,
     }
     (folder / FRONT_PAGE).write_text(yaml.safe_dump(front), encoding="utf-8")

@@ -11,8 +11,7 @@ from hlu_utils.labels.agreement import annotator_agreement, is_disputed, krippen
 
 def describe_data(dataset: Dataset) -> Iterator[str]:
     annotated, test = dataset.annotated, dataset.test
-    names = {"digits": "digits with simulated annotators", "cifar10": "CIFAR-10", "own": "your own"}
-    yield f"Data: {names[dataset.kind]}"
+    yield f"Data: {dataset.source.title}"
     yield (
         f"Images: {len(annotated) + len(test):,} ({len(dataset.train):,} to train, "
         f"{len(dataset.validation):,} to validate, {len(test):,} to test)"

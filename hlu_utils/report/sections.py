@@ -2,25 +2,25 @@
 
 from collections.abc import Sequence
 
-import pandas as pd
-
+from hlu_utils.labels.schemes import title_of
+from hlu_utils.models.settings import METHODS
 from hlu_utils.report import page
 from hlu_utils.report.figures.results import difference_panels
 from hlu_utils.report.wording import comparison
-from hlu_utils.study.parameters import METHODS
-from hlu_utils.study.schemes import title_of
+from hlu_utils.study.results import Results
 
 
-def against(per_seed: pd.DataFrame, schemes: Sequence[str], baseline: str) -> None:
+def against(results: Results, schemes: Sequence[str], baseline: str) -> None:
     """Show each of the schemes against the baseline, and name those that the study lacks."""
-    trained = set(per_seed.scheme)
+    trained = set(results.per_seed.scheme[results.per_seed.method == results.method])
     present = [scheme for scheme in schemes if scheme in trained]
     if present and baseline in trained:
         page.figure(
-            difference_panels(per_seed, present, baseline),
+            difference_panels(results, present, baseline),
             f"Change in accuracy and entropy against the scheme {title_of(baseline)!r}, for the "
-            f"{METHODS[per_seed.method.iloc[0]]} network. Lines are 95% intervals.",
+            f"{METHODS[results.method].title} network. Lines are 95% intervals, "
+            "dashed where they allow for the seeds alone.",
         )
-        page.bullets(*(comparison(per_seed, scheme, baseline) for scheme in present))
+        page.bullets(*(comparison(results, scheme, baseline) for scheme in present))
     if absent := [f"`{scheme}`" for scheme in (*schemes, baseline) if scheme not in trained]:
         page.note(f"**Left out:** comparisons with {', '.join(absent)}, which this study lacks.")

@@ -8,24 +8,40 @@ from pathlib import Path
 import yaml
 
 from hlu_utils import shipped
-from hlu_utils.errors import HluError, InputError
+from hlu_utils.errors import HluError, InputError, first_few
+from hlu_utils.shipped import MARK
 
 FRONT_PAGE = "front_page.yaml"
-_MARK = ".made-by-hlu"
+_STORED = ("runs", "predictions", "arrays", ".*")
+
+
+def _files(folder: Path) -> set[str]:
+    paths = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    return {path.as_posix() for path in paths if not any(p.startswith(".") for p in path.parts)}
 
 
 def check_replaceable(folder: Path) -> None:
-    """A new book replaces the folder whole, so it must be an earlier book's."""
-    if folder.exists() and not (folder / _MARK).exists():
+    """A new book replaces the folder whole, so it must hold an earlier book and nothing else."""
+    if not folder.exists():
+        return
+    if not (folder / MARK).exists():
         raise InputError(
             f"{folder} is not from an earlier book, and the new one would replace it. "
             "Move it away, or choose another output folder."
+        )
+    # The first release left an empty mark.
+    written = (folder / MARK).read_text(encoding="utf-8").splitlines()
+    if written and (added := sorted(_files(folder) - set(written))):
+        raise InputError(
+            f"The new book would replace {folder}, with files that are not from the last one: "
+            f"{first_few(added)}. Move them away."
         )
 
 
 def put_in_place(new: Path, destination: Path) -> None:
     """Whatever stood at the destination is left beside `new`, for the caller to clear away."""
-    (new / _MARK).touch()
+    check_replaceable(destination)
+    (new / MARK).write_text("\n".join(sorted(_files(new))), encoding="utf-8")
     if destination.exists():
         destination.replace(new.with_name(f"earlier-{destination.name}"))
     new.replace(destination)
@@ -35,7 +51,7 @@ def build_site(chapters: Path, results: Path, source: Path) -> Path:
     """Gathers the book's sources in the new folder `source`, and returns the site's folder."""
     shutil.copytree(shipped.BOOK, source, ignore=shutil.ignore_patterns("published"))
     shutil.copytree(chapters, source, dirs_exist_ok=True)
-    shutil.copytree(results, source / "results", ignore=shutil.ignore_patterns("runs", "arrays"))
+    shutil.copytree(results, source / "results", ignore=shutil.ignore_patterns(*_STORED))
     _configure(source)
     # Without --all, a build that failed passes the second time.
     options = ["build", str(source), "-W", "-n", "--keep-going", "--all", "-q"]
@@ -58,6 +74,8 @@ def _configure(source: Path) -> None:
     config["html"]["announcement"] = front["announcement"]
     study, guide, back = contents["parts"]
     study["chapters"] = [{"file": path.stem} for path in sorted(source.glob("*.ipynb"))]
-    contents["parts"] = [study, guide, back] if front["with_guide"] else [study, back]
+    if not front["with_guide"]:
+        back["chapters"].remove({"file": "protocol"})
+        contents["parts"].remove(guide)
     (source / "_config.yml").write_text(yaml.safe_dump(config), encoding="utf-8")
     (source / "_toc.yml").write_text(yaml.safe_dump(contents), encoding="utf-8")

@@ -4,24 +4,33 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from hlu_utils.evaluation.claims import SHIFTS
+from hlu_utils.evaluation.metrics import METRICS, PAPER_METRICS
+from hlu_utils.labels.assigners import ASSIGNERS
+from hlu_utils.labels.schemes import PAPER_SCHEMES, title_of
+from hlu_utils.labels.selectors import SELECTORS
+from hlu_utils.labels.semantic import TEACHERS
+from hlu_utils.models.settings import METHODS
 from hlu_utils.report.markup import latex
-from hlu_utils.report.wording import AMOUNTS, METRIC_TITLES, TEST_SETS, number
-from hlu_utils.spreadsheets import csv_bytes
-from hlu_utils.study.parameters import METHODS
-from hlu_utils.study.schemes import PAPER_SCHEMES, is_built_in, title_of
-from hlu_utils.study.study import Study
+from hlu_utils.report.wording import TEST_SETS, number
+from hlu_utils.study.exports import export
+from hlu_utils.study.results import Results
 
-PAPER_METRICS = ("accuracy", "log_likelihood", "brier", "entropy")
 PLUS_MINUS = " ±\N{NO-BREAK SPACE}"  # a phone may break the line before the sign
+_AUDIT_ROWS = {
+    "nss_rgb": "BRISQUE, true channel order",
+    "nss_bgr": "BRISQUE, red and blue swapped",
+    "nss_within_class": "BRISQUE, within each class",
+    "nss_upscaled": "BRISQUE, image enlarged",
+    "nss_features_fitted": "36 features, fitted (diagnostic)",
+    "chance": "Chance",
+    "commonest_confusion": "The class's commonest confusion (diagnostic)",
+}
 
 
-def table_one_rows(results: pd.DataFrame) -> pd.DataFrame:
+def table_one_rows(table: pd.DataFrame, results: Results) -> pd.DataFrame:
     """The paper's schemes and the reader's own; everything, if the study has neither."""
-    kept = [
-        name for name in results.scheme.unique() if name in PAPER_SCHEMES or not is_built_in(name)
-    ]
-    return results[results.scheme.isin(kept)] if kept else results
+    is_kept = ~table.scheme.isin(set(results.inputs.params.schemes) - set(PAPER_SCHEMES))
+    return table[is_kept] if is_kept.any() else table
 
 
 def mean_and_spread(values: pd.Series, metric: str) -> str:
@@ -35,8 +44,8 @@ def summary(per_seed: pd.DataFrame, columns: Sequence[tuple[str, str]]) -> pd.Da
     rows = {}
     for method in per_seed.method.unique():
         for scheme, runs in per_seed[per_seed.method == method].groupby("scheme", sort=False):
-            rows[METHODS[method], title_of(str(scheme))] = {
-                METRIC_TITLES[metric] + (f", {TEST_SETS[test_set]}" * several_sets): (
+            rows[METHODS[method].title, title_of(str(scheme))] = {
+                METRICS[metric].title + (f", {TEST_SETS[test_set]}" * several_sets): (
                     mean_and_spread(runs[metric][runs.test_set == test_set], metric)
                 )
                 for test_set, metric in columns
@@ -45,22 +54,23 @@ def summary(per_seed: pd.DataFrame, columns: Sequence[tuple[str, str]]) -> pd.Da
     return table if per_seed.method.nunique() > 1 else table.droplevel(0)
 
 
-def table_one(per_seed: pd.DataFrame) -> dict[str, pd.DataFrame]:
+def table_one(results: Results) -> dict[str, pd.DataFrame]:
     return {
         TEST_SETS[test_set].capitalize(): summary(
-            table_one_rows(per_seed), [(test_set, metric) for metric in PAPER_METRICS]
+            table_one_rows(results.per_seed, results),
+            [(test_set, metric) for metric in PAPER_METRICS],
         )
         for test_set in ("rotation", "corruption", "clean")
     }
 
 
-def export_table_one(study: Study, per_seed: pd.DataFrame) -> None:
+def export_table_one(results: Results) -> None:
     keys = ["test_set", "method", "scheme", "checkpoint"]
-    groups = table_one_rows(per_seed).groupby(keys, sort=False)
+    groups = table_one_rows(results.per_seed, results).groupby(keys, sort=False)
     numbers = groups[list(PAPER_METRICS)].agg(["mean", "std"])
     numbers.columns = [f"{metric}_{statistic}" for metric, statistic in numbers.columns]
-    study.export("table1.csv", csv_bytes(numbers.assign(seeds=groups.size()).reset_index()))
-    study.export("table1.tex", latex_table(table_one(per_seed)).encode())
+    export(results.inputs.store, "table1.csv", numbers.assign(seeds=groups.size()).reset_index())
+    export(results.inputs.store, "table1.tex", latex_table(table_one(results)))
 
 
 def latex_table(parts: dict[str, pd.DataFrame]) -> str:
@@ -79,52 +89,60 @@ def latex_table(parts: dict[str, pd.DataFrame]) -> str:
     return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
 
 
-def selector_title(selector: str) -> str:
-    kind, _, source = selector.partition("_")
-    if kind in ("semantic", "hybrid"):
-        return f"{kind.capitalize()}, {'own network' if source == 'network' else source}"
-    return {
-        "kmeans": "k-means",
-        "nss": "BRISQUE",
-        "nss_rgb": "BRISQUE, true channel order",
-        "nss_bgr": "BRISQUE, red and blue swapped",
-        "nss_within_class": "BRISQUE, within each class",
-        "nss_upscaled": "BRISQUE, image enlarged",
-        "nss_features_fitted": "36 features, fitted (diagnostic)",
-    }.get(selector, selector.capitalize())
+def selector_title(row: str) -> str:
+    """Of a row of an audit: a selector or assigner, perhaps with its source, or a diagnostic."""
+    titles = {
+        name: piece.title for table in (ASSIGNERS, SELECTORS) for name, piece in table.items()
+    }
+    titles |= {
+        f"{name}_{source}": f"{title}, {teacher.title}"
+        for name, title in titles.items()
+        for source, teacher in TEACHERS.items()
+    }
+    return (titles | _AUDIT_ROWS)[row]
 
 
-def verdict_summary(claims: pd.DataFrame) -> pd.DataFrame:
-    def tally(rows: pd.DataFrame, shift: str) -> str:
-        rows = rows[(rows.test_set == shift) | ~rows.test_set.isin(SHIFTS)]
-        counts = rows.verdict.where(rows.effect.notna(), "not run").value_counts()
-        return ", ".join(f"{n} {word}" if len(counts) > 1 else word for word, n in counts.items())
-
-    return pd.DataFrame(
-        {
-            claim: {TEST_SETS[shift].capitalize(): tally(rows, shift) for shift in SHIFTS}
-            for claim, rows in claims.groupby("claim", sort=False)
-        }
-    ).T
-
-
-def comparison_title(comparison: str, metric: str) -> str:
+def comparison_title(comparison: str, metric: str, method: str) -> str:
     """'human_noise/duq - human_noise' in 'brier' is 'DUQ - Vanilla: Brier score'."""
     first, _, second = comparison.partition(" - ")
     if not second:
         return "BRISQUE: AUROC"
-    method = first.partition("/")[2]
-    names = (METHODS[method], "Vanilla") if method else (title_of(first), title_of(second))
-    return " \N{MINUS SIGN} ".join(names) + f": {AMOUNTS[metric][0]}"
+    title, minus = METHODS[method].title, " \N{MINUS SIGN} "
+    if "/" in first:
+        return f"{title}{minus}Vanilla: {METRICS[metric].noun}"
+    return f"{title_of(first)}{minus}{title_of(second)}: {METRICS[metric].noun}, {title}"
 
 
-def claim_details(claims: pd.DataFrame) -> pd.DataFrame:
+def verdict_summary(verdicts: pd.DataFrame) -> pd.DataFrame:
+    """Per claim, how many of its comparisons have each verdict."""
+    counts = pd.crosstab(verdicts.claim, verdicts.verdict).reindex(verdicts.claim.unique())
+    order = [
+        word for word in ("supported", "contradicted", "inconclusive", "not run") if word in counts
+    ]
+    return counts[order].replace(0, "").rename(columns=str.capitalize).rename_axis(columns=None)
+
+
+def claim_details(verdicts: pd.DataFrame) -> pd.DataFrame:
     rows = {}
-    for row in claims.itertuples():
+    for row in verdicts.itertuples():
         sign = "" if row.metric == "auroc" else "+"
         effect, low, high = (number(v, row.metric, sign) for v in (row.effect, row.low, row.high))
         interval = f"{low} to {high}".replace(" ", "\N{NO-BREAK SPACE}") if low else ""
-        name = comparison_title(row.comparison, row.metric)
-        rows[row.claim, name] = [effect or "not run", interval, row.verdict]
+        interval += "*" if row.interval_over == "seeds" else ""
+        name = comparison_title(row.comparison, row.metric, row.method)
+        rows[row.claim, name] = [effect, interval, row.verdict]
     columns = ["Effect", "95% interval", "Verdict"]
     return pd.DataFrame(list(rows.values()), pd.MultiIndex.from_tuples(rows), columns)
+
+
+def claim_tabs(verdicts: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """A table per shift, one for the verdicts that involve both or none, and so per checkpoint."""
+    shift = verdicts.test_set.map(TEST_SETS).fillna("other claims").str.capitalize()
+    if verdicts.checkpoint.nunique() > 1:
+        shift += ", " + verdicts.checkpoint + " epoch"
+    return {str(title): claim_details(rows) for title, rows in verdicts.groupby(shift, sort=False)}
+
+
+def headline_tests(rows: pd.DataFrame) -> pd.DataFrame:
+    adjusted = ["under 0.001" if p < 0.001 else f"{p:.3f}" for p in rows.p_holm]
+    return claim_details(rows).droplevel(0).iloc[:, :2].assign(**{"Adjusted p": adjusted})

@@ -1,18 +1,23 @@
 """Every selector and assigner of a study, scored against what the annotators did."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from PIL import Image
 
-from hlu_utils.data.dataset import Dataset, fingerprint
+from hlu_utils.data.dataset import Dataset
 from hlu_utils.evaluation import premise
+from hlu_utils.evaluation.statistics import Interval, auroc_interval
 from hlu_utils.labels.agreement import wrong_votes
+from hlu_utils.labels.assigners import ASSIGNERS, Ranker
 from hlu_utils.labels.brisque import brisque_scores
+from hlu_utils.labels.labelling import Labelling
+from hlu_utils.labels.material import Material
+from hlu_utils.labels.selectors import SELECTORS
 from hlu_utils.study.inputs import Inputs, Split
-from hlu_utils.study.keys import key_of
-from hlu_utils.study.schemes import labelling_of
+from hlu_utils.study.runs import filled_in, labelling_of
 
 REFERENCES: dict[str, Split] = {"annotator_errors": "annotated", "test_votes": "test"}
 COLUMNS = ["selector", "reference", "diagnostic", "auroc", "low", "high"]
@@ -29,11 +34,42 @@ def hard_images(dataset: Dataset) -> dict[str, np.ndarray]:
     return {name: is_hard for name, is_hard in found.items() if is_hard.any() and not is_hard.all()}
 
 
+def brisque_auroc(inputs: Inputs) -> Interval:
+    if (is_hard := hard_images(inputs.dataset).get("annotator_errors")) is None:
+        return Interval(np.nan, np.nan, np.nan, 0)
+    return auroc_interval(inputs.quality_scores("annotated", inputs.params.channel_order), is_hard)
+
+
+def class_alone(dataset: Dataset) -> Interval:
+    """The AUROC for annotators' errors of knowing only the class."""
+    is_hard = hard_images(dataset)["annotator_errors"]
+    return auroc_interval(premise.class_alone_scores(dataset.annotated.labels, is_hard), is_hard)
+
+
+def _labellings(inputs: Inputs) -> list[Labelling]:
+    return [labelling_of(scheme, inputs.params, inputs.dataset) for scheme in inputs.params.schemes]
+
+
 def probability_sources(inputs: Inputs) -> list[str]:
     """The models that the study's schemes take probabilities from."""
-    params, n_classes = inputs.params, inputs.dataset.n_classes
-    sources = {labelling_of(scheme, params, n_classes).source for scheme in params.schemes}
-    return sorted(source for source in sources if source)
+    return sorted({labelling.source for labelling in _labellings(inputs) if labelling.source})
+
+
+def clean_material(
+    inputs: Inputs, labelling: Labelling, seed: int, split: Split = "train", source: str = ""
+) -> Material:
+    """What the labelling's pieces get to see of the split and its clean labels."""
+    params = inputs.params.model_copy(update={"probability_source": source} if source else {})
+    labelling = filled_in(labelling, params, inputs.dataset)
+    return inputs.material(labelling, inputs.dataset.train.labels, seed, split)
+
+
+def _audited(inputs: Inputs, table: Mapping[str, Any], used: set) -> list[tuple[str, str, str]]:
+    """Row name, piece and source: the pieces in use, then those that rest on each source."""
+    on_source = [name for name, piece in table.items() if "probabilities" in piece.needs]
+    plain = [(name, name, "") for name in table if name in used and name not in on_source]
+    sources = probability_sources(inputs)
+    return plain + [(f"{name}_{source}", name, source) for source in sources for name in on_source]
 
 
 def _upscaled_scores(images: np.ndarray, channel_order: str) -> np.ndarray:
@@ -54,18 +90,17 @@ def brisque_variants(inputs: Inputs, split: Split) -> Iterator[tuple[str, np.nda
     yield f"nss_{other}", inputs.quality_scores(split, other)
     yield "nss_within_class", premise.within_class_ranks(scores, image_set.labels)
     if inputs.dataset.root is None:  # a user's files are scored at their full size already
-        name = f"upscaled-{key_of(fingerprint(image_set.images), order)}"
-        upscaled = inputs.store.array(name, lambda: _upscaled_scores(image_set.images, order))
-        yield "nss_upscaled", upscaled
+        yield (
+            "nss_upscaled",
+            inputs.store.keep("upscaled", _upscaled_scores, image_set.images, order),
+        )
 
 
 def pool_selectors(inputs: Inputs, split: Split) -> Iterator[tuple[str, np.ndarray]]:
-    labels = inputs.images_of(split).labels
-    for selector in ("density", "random"):
-        yield selector, inputs.scores(selector, labels, 0, split=split)
-    for source in probability_sources(inputs):
-        for selector in ("semantic", "hybrid"):
-            yield f"{selector}_{source}", inputs.scores(selector, labels, 0, source, split)
+    used = {"density", "random", *(each.selector for each in _labellings(inputs))} - {"nss"}
+    for row, name, source in _audited(inputs, SELECTORS, used):
+        material = clean_material(inputs, Labelling("clean", name), 0, split, source)
+        yield row, SELECTORS[name].score(material)
 
 
 def selector_table(inputs: Inputs, brisque_only: bool = False) -> pd.DataFrame:
@@ -87,12 +122,30 @@ def selector_table(inputs: Inputs, brisque_only: bool = False) -> pd.DataFrame:
 def assigner_table(inputs: Inputs) -> pd.Series:
     """Per assigner, the share of wrong votes on training images that its added label names."""
     train, seed = inputs.dataset.train, inputs.params.seeds[0]
-    rankings = {name: inputs.ranking(name, train.labels, seed) for name in ("random", "kmeans")}
-    for source in probability_sources(inputs):
-        rankings[f"semantic_{source}"] = inputs.ranking("semantic", train.labels, seed, source)
+    rankers = {name: each for name, each in ASSIGNERS.items() if isinstance(each, Ranker)}
+    used = {"random", "kmeans", *(each.assigner for each in _labellings(inputs))}
+    rankings = {
+        row: rankers[name].rank(
+            clean_material(inputs, Labelling("clean", assigner=name), seed, source=source)
+        )
+        for row, name, source in _audited(inputs, rankers, used)
+    }
+    rankings["commonest_confusion"] = premise.commonest_confusions(train.labels, train.votes)
     total = wrong_votes(train.votes, train.labels).sum()
     matches = {
         name: premise.added_label_matches(ranking, train.labels, train.votes).sum() / total
         for name, ranking in rankings.items()
     }
     return pd.Series({"chance": 1 / (inputs.dataset.n_classes - 1)} | matches)
+
+
+def crowding(inputs: Inputs, scheme: str) -> float:
+    """The share of a noisy scheme's wrong training labels in their commonest class, over seeds."""
+    labelling, truth = (
+        labelling_of(scheme, inputs.params, inputs.dataset),
+        inputs.dataset.train.labels,
+    )
+    given = (inputs.starting_labels(labelling, seed)[0] for seed in inputs.params.seeds)
+    return pd.Series(
+        [pd.Series(each[each != truth]).value_counts(True).max() for each in given]
+    ).mean()

@@ -1,24 +1,37 @@
-"""The test conditions of a study: clean, rotated and corrupted images, made once for all runs."""
+"""What a trained network is tested on: clean, rotated and corrupted images."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
 from hlu_utils.data import downloads
 from hlu_utils.data.dataset import Dataset
-from hlu_utils.data.sources.cifar10 import has_official_corruptions, official_corruption
 from hlu_utils.evaluation.corruptions import CORRUPTIONS, corrupt
 from hlu_utils.evaluation.rotation import rotate
-from hlu_utils.study.inputs import Inputs
-from hlu_utils.study.keys import key_of
 from hlu_utils.study.parameters import Parameters
+from hlu_utils.study.store import Store
+
+
+class Condition(NamedTuple):
+    test_set: str
+    name: str
+    level: int
+
+    @property
+    def is_averaged(self) -> bool:
+        """Like the paper, a mean over the rotations leaves out angle 0."""
+        return self != ("rotation", "rotation", 0)
+
+
+CLEAN, VALIDATION = Condition("clean", "clean", 0), Condition("validation", "validation", 0)
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """What a trained network is tested on. Part of a run's key."""
+    """Part of a run's key."""
 
     test_fingerprint: str
     test_images: int
@@ -29,20 +42,17 @@ class Evaluation:
     corruption_source: str
     checkpoints: tuple[str, ...]
 
-
-@dataclass(frozen=True)
-class Condition:
-    test_set: str
-    name: str
-    level: int
-    images: np.ndarray  # the first test images, in their order
+    @property
+    def conditions(self) -> list[Condition]:
+        rotations = [Condition("rotation", "rotation", angle) for angle in self.angles]
+        corruptions = product(["corruption"], self.corruptions, self.severities)
+        return [CLEAN, *rotations, *map(Condition._make, corruptions)]
 
 
 def evaluation_of(params: Parameters, dataset: Dataset) -> Evaluation:
     source = params.corruption_source
     if source == "auto":
-        is_here = dataset.kind == "cifar10" and has_official_corruptions(downloads.data_dir())
-        source = "official" if is_here else "generated"
+        source = "official" if dataset.source.has_official_corruptions() else "generated"
     return Evaluation(
         test_fingerprint=dataset.test_fingerprint,
         test_images=min(params.test_images or len(dataset.test), len(dataset.test)),
@@ -55,30 +65,29 @@ def evaluation_of(params: Parameters, dataset: Dataset) -> Evaluation:
     )
 
 
-def fetch_shift_files(evaluation: Evaluation) -> None:
+def fetch_shift_files(evaluation: Evaluation, dataset: Dataset) -> None:
     """Download what the corruptions need, so that a missing file stops a study before training."""
-    if evaluation.corruption_source == "official":
+    if evaluation.corruption_source == "official" and dataset.source.official_corruption:
         for name in evaluation.corruptions:
-            official_corruption(downloads.data_dir(), name, severity=1)
+            dataset.source.official_corruption(name, 1)
     elif "frost" in evaluation.corruptions:
         for photograph in downloads.FROST:
             downloads.fetch(photograph, downloads.data_dir())
 
 
-def conditions(evaluation: Evaluation, inputs: Inputs) -> Iterator[Condition]:
-    test_images = inputs.dataset.test.images
-    yield Condition("clean", "clean", 0, test_images[: evaluation.test_images])
-
-    images = test_images[: evaluation.shift_images]
-    key = key_of(evaluation.test_fingerprint, len(images))
-    for angle in evaluation.angles:
-        rotated = inputs.store.array(f"rotation{angle}-{key}", partial(rotate, images, angle))
-        yield Condition("rotation", "rotation", angle, rotated)
-    for name in evaluation.corruptions:
-        for severity in evaluation.severities:
-            if evaluation.corruption_source == "official":
-                corrupted = official_corruption(downloads.data_dir(), name, severity)[: len(images)]
-            else:
-                generate = partial(corrupt, images, name, severity)
-                corrupted = inputs.store.array(f"{name}{severity}-{key}", generate)
-            yield Condition("corruption", name, severity, corrupted)
+def images_to_predict(
+    evaluation: Evaluation, dataset: Dataset, store: Store
+) -> Iterator[tuple[Condition, np.ndarray]]:
+    """The validation images, then the first test images under each condition, made once."""
+    yield VALIDATION, dataset.validation.images
+    yield CLEAN, dataset.test.images[: evaluation.test_images]
+    images = dataset.test.images[: evaluation.shift_images]
+    official = evaluation.corruption_source == "official" and dataset.source.official_corruption
+    for condition in evaluation.conditions[1:]:
+        test_set, name, level = condition
+        if test_set == "rotation":
+            yield condition, store.keep("rotation", rotate, images, level)
+        elif official:
+            yield condition, official(name, level)[: len(images)]
+        else:
+            yield condition, store.keep(name, corrupt, images, name, level)

@@ -22,6 +22,12 @@ def write_diluted(
     choices: dict[str, Any],
 ) -> str:
     """Returns a line that sums up what was written."""
+    # Resolved, since a path through a folder that is not there yet leads somewhere once it is.
+    target = out.resolve()
+    if annotations and annotations.exists() and target.exists() and target.samefile(annotations):
+        raise InputError(f"--out would overwrite your annotations, {annotations}. Name a new file.")
+    if out.suffix.lower() != ".csv":
+        raise InputError(f"--out is written as CSV, so end its name in .csv, not {out.name}.")
     collection = read_collection(images, annotations, true_label_column)
     for message in collection.notices:
         notice(message)

@@ -2,25 +2,26 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from hlu_utils.data.arrays import as_pixels
 from hlu_utils.data.images import resize
 from hlu_utils.errors import InputError
-from hlu_utils.labels import semantic
-from hlu_utils.labels.assigners import nearest_classes, random_classes
+from hlu_utils.labels.assigners import ASSIGNERS, Grader
 from hlu_utils.labels.brisque import brisque_scores
-from hlu_utils.labels.dilution import dilute, one_hot, select_pool
-from hlu_utils.labels.selectors import random_scores, sparsity_scores
+from hlu_utils.labels.dilution import select_pool, shares
+from hlu_utils.labels.labelling import Labelling, label
+from hlu_utils.labels.material import Material
+from hlu_utils.labels.selectors import SELECTORS
+from hlu_utils.labels.semantic import TEACHERS
+from hlu_utils.models.settings import Recipe
 from hlu_utils.shipped import PROFILES
 from hlu_utils.study.parameter_sources import load_parameters
-from hlu_utils.study.parameters import suggestion
 
-SELECTORS = ("nss", "density", "random", "semantic", "hybrid")
-ASSIGNERS = ("kmeans", "random", "semantic", "graded")
-SIDES = {"network": 32, "encoder": 98}  # of the images that each model sees
 SMALLEST_WEIGHT = 0.001
 _FEWEST_STEPS = 400
 
@@ -42,52 +43,38 @@ def dilute_labels(
     `labels` has one number or text per image. The pool is 0.4 by default; for the graded
     assigner it is every image.
     """
-    for value, known in ((selector, SELECTORS), (assigner, ASSIGNERS), (probability_source, SIDES)):
-        if value not in known:
-            raise InputError(f"There is no {value!r}. {suggestion(str(value), known)}")
+    teacher, is_graded = TEACHERS[probability_source], isinstance(ASSIGNERS[assigner], Grader)
     if pool_fraction is None:
-        pool_fraction = 1.0 if assigner == "graded" else 0.4
+        pool_fraction = 1.0 if is_graded else 0.4
+    labelling = Labelling("clean", selector, assigner, pool_fraction, top_fraction)
+    needs = {*SELECTORS[selector].needs, *ASSIGNERS[assigner].needs}
     select_pool(np.empty(0), pool_fraction, top_fraction)  # refuses bad fractions before the work
     class_names, classes = _class_numbers(labels)
-    needs_model = bool({selector, assigner} & {"semantic", "hybrid", "graded"})
-    if probability_source == "encoder":
-        if not needs_model:
-            raise InputError("The encoder serves only the semantic, hybrid and graded choices.")
-        from hlu_utils.models.encoder import require_encoder
+    if teacher.is_pretrained and not needs & {"probabilities", "features"}:
+        raise InputError("The encoder serves only the semantic, hybrid and graded choices.")
+    side = 32
+    if teacher.is_pretrained or "features" in needs:
+        from hlu_utils.models.encoder import SMALLEST_SIDE, require_encoder
 
         require_encoder()
+        side = SMALLEST_SIDE
 
-    pixels, quality = _read_once(images, SIDES[probability_source], selector in ("nss", "hybrid"))
+    pixels, quality = _read_once(images, side, "quality" in needs)
     if len(pixels) != len(classes):
         raise InputError(f"There are {len(pixels):,} images but {len(classes):,} labels.")
-    n, n_classes = len(classes), len(class_names)
-    log_p = _log_probabilities(pixels, classes, probability_source) if needs_model else np.empty(0)
-    scores = {
-        "nss": lambda: quality,
-        "density": lambda: sparsity_scores(pixels, classes),
-        "random": lambda: random_scores(n, seed),
-        "semantic": lambda: semantic.doubt_scores(log_p, classes),
-        "hybrid": lambda: semantic.hybrid_scores(semantic.doubt_scores(log_p, classes), quality),
-    }[selector]()
-    pool = select_pool(scores, pool_fraction, top_fraction)
-    if assigner == "graded":
-        graded = semantic.graded_weights(log_p, classes, *semantic.GRADING[probability_source])
-        weights = np.where(pool[:, None] > 0, graded, one_hot(classes, n_classes))
-    else:
-        ranking = {
-            "kmeans": lambda: nearest_classes(pixels, classes, seed=seed),
-            "random": lambda: random_classes(n, n_classes, seed),
-            "semantic": lambda: semantic.likeliest_classes(log_p),
-        }[assigner]()
-        weights = dilute(classes, pool, ranking)
+    features = cache(lambda: _features(pixels))
+    log_p = cache(lambda: _out_of_fold(features() if teacher.is_pretrained else pixels, classes))
+    material = Material(
+        pixels, classes, len(class_names), seed, lambda: quality, features, log_p, teacher.grading
+    )
+    weights, scores, pool = label(labelling, material)
 
     weights = np.where(weights >= SMALLEST_WEIGHT, weights, 0)
-    if assigner == "graded":
-        weights /= weights.sum(axis=1, keepdims=True)
-    image, label = np.nonzero(weights)
-    order = np.lexsort((label != classes[image], image))  # an image's own label first
-    image, label = image[order], label[order]
-    columns = {"image": image, "label": class_names[label], "weight": weights[image, label]}
+    weights = shares(weights) if is_graded else weights
+    image, given = np.nonzero(weights)
+    order = np.lexsort((given != classes[image], image))  # an image's own label first
+    image, given = image[order], given[order]
+    columns = {"image": image, "label": class_names[given], "weight": weights[image, given]}
     return pd.DataFrame(columns | {"score": scores[image], "tier": pool[image]})
 
 
@@ -105,8 +92,10 @@ def _read_once(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Small copies of the images and, if asked, the BRISQUE scores of the originals."""
     pixels, quality = [], []
-    for position, image in enumerate(map(np.asarray, images)):
-        if image.dtype != np.uint8 or image.ndim < 2 or image.shape[2:] not in ((), (3,)):
+    for position, image in enumerate(map(as_pixels, images)):
+        # The rows of a single picture would pass for narrow grey ones.
+        is_grey = image.ndim == 2 and image.shape[1] > 4
+        if image.dtype != np.uint8 or not (is_grey or image.shape[2:] == (3,)):
             raise InputError(
                 f"Image {position} is {image.dtype} of shape {image.shape}; "
                 "give uint8 of shape (height, width, 3) or (height, width)."
@@ -117,22 +106,27 @@ def _read_once(
     return np.array(pixels), np.array(quality)
 
 
-def _log_probabilities(pixels: np.ndarray, classes: np.ndarray, source: str) -> np.ndarray:
-    from hlu_utils.models import encoder, out_of_fold
-    from hlu_utils.models.devices import choose_device
+def _features(pixels: np.ndarray) -> np.ndarray:
+    from hlu_utils.models import devices, encoder
 
-    device, n_classes = choose_device("auto"), int(classes.max()) + 1
+    return encoder.encoder_features(pixels, devices.choose_device("auto"))
+
+
+def _out_of_fold(inputs: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """From a probe on features, or from the network on images."""
+    from hlu_utils.models import devices, out_of_fold
+
     if len(classes) < 10:
         raise InputError("Out-of-fold probabilities need at least 10 images.")
-    if source == "encoder":
-        inputs, folds = encoder.encoder_features(pixels, device), out_of_fold.PROBE_FOLDS
-        fit = out_of_fold.probe_fit(n_classes)
-    else:
-        inputs, folds = pixels, out_of_fold.NETWORK_FOLDS
-        # The published recipe, with more epochs for a small set and no mirroring, which some
-        # classes do not survive.
-        recipe = load_parameters(PROFILES / "cpu.yaml", {"flip": "never"}).recipe()
-        steps_per_epoch = max(1, len(classes) * (folds - 1) // folds // recipe.batch_size)
-        epochs = max(recipe.epochs, min(60, _FEWEST_STEPS // steps_per_epoch))
-        fit = out_of_fold.network_fit(replace(recipe, epochs=epochs), n_classes, device)
+    fitted_to = len(classes) * (out_of_fold.NETWORK_FOLDS - 1) // out_of_fold.NETWORK_FOLDS
+    recipe = _recipe_for(fitted_to) if inputs.ndim > 2 else None
+    device = devices.choose_device("auto")
+    fit, folds = out_of_fold.fit_and_folds(recipe, int(classes.max()) + 1, device)
     return out_of_fold.out_of_fold(fit, inputs, classes, folds)[0]
+
+
+def _recipe_for(n_images: int) -> Recipe:
+    """The published one, for longer on a small set, and without the mirroring that harms some."""
+    recipe = load_parameters(PROFILES / "cpu.yaml", {"flip": "never"}).recipe()
+    steps_per_epoch = max(1, n_images // recipe.batch_size)
+    return replace(recipe, epochs=max(recipe.epochs, min(60, _FEWEST_STEPS // steps_per_epoch)))

@@ -51,7 +51,7 @@ def relative_cost(run: Run) -> float:
     return (1.5 if run.labelling.copies else 1) * (1.6 if run.method == "duq" else 1)
 
 
-def dispatch(runs: list[Run], params: Parameters) -> None:
+def dispatch(runs: list[Run], params: Parameters, code: bytes | None, whole: bool) -> None:
     """Do the runs. One that diverges lets the others finish; any other failure stops them."""
     store = Store(params.output_dir)
     store.cache.mkdir(parents=True, exist_ok=True)
@@ -68,7 +68,11 @@ def dispatch(runs: list[Run], params: Parameters) -> None:
         tqdm(desc="Training", total=total, bar_format=_BAR, smoothing=0) as bar,
     ):
         progress = {run: ProgressFile(Path(at) / run.key) for run in runs}
-        pending = {executor.submit(perform, run, params, False, progress[run]): run for run in runs}
+
+        def submit(run: Run, wait: bool) -> futures.Future:
+            return executor.submit(perform, run, params, wait, progress[run], code, whole)
+
+        pending = {submit(run, wait=False): run for run in runs}
         while pending:
             # In a log file every refresh is another line.
             pause = 1 if bar.fp.isatty() else 30
@@ -76,7 +80,7 @@ def dispatch(runs: list[Run], params: Parameters) -> None:
                 run = pending.pop(future)
                 try:
                     if not future.result():
-                        pending[executor.submit(perform, run, params, True, progress[run])] = run
+                        pending[submit(run, wait=True)] = run
                 except DivergedError as error:
                     diverged.append(f"{run}: {error}")
                 except futures.BrokenExecutor as error:
@@ -94,4 +98,5 @@ def dispatch(runs: list[Run], params: Parameters) -> None:
             "\n".join(sorted(diverged))
             + "\nAn average without these runs would mislead, so no table was written. The other "
             "runs are kept. Lower learning_rate (for DUQ, duq_learning_rate or duq_penalty)."
+            + (" Or look in your own loss or augment for a log or root of 0." if code else "")
         )

@@ -11,8 +11,9 @@ from hlu_utils.data.dataset import Dataset
 from hlu_utils.data.images import read_image
 from hlu_utils.labels.brisque import brisque_features
 from hlu_utils.models.devices import choose_device
+from hlu_utils.models.encoder import N_FEATURES
 from hlu_utils.models.out_of_fold import NETWORK_FOLDS
-from hlu_utils.models.settings import Duq
+from hlu_utils.models.settings import BACKBONES, Duq
 from hlu_utils.models.training import Trainer
 from hlu_utils.study.parameters import Parameters
 from hlu_utils.study.runs import Run
@@ -30,10 +31,13 @@ def seconds_per_image(run: Run, dataset: Dataset, device: torch.device) -> tuple
     )
     sample = dataset.train.take(np.arange(size * steps) % len(dataset.train))
     weights = np.eye(dataset.n_classes)[sample.labels]
-    trainer = Trainer(sample.images, weights, method, replace(recipe, batch_size=size), 0, device)
+    inputs = sample.images
+    if BACKBONES[recipe.backbone].takes_features:
+        inputs = np.random.default_rng(0).random((len(sample), N_FEATURES), np.float32)
+    trainer = Trainer(inputs, weights, method, replace(recipe, batch_size=size), 0, device)
     predict = trainer.network.predictor()
     timings = []
-    for work in (lambda: trainer.train_epoch(0), lambda: predict(sample.images)):
+    for work in (lambda: trainer.train_epoch(0), lambda: predict(inputs)):
         work()  # the first call also chooses kernels and allocates
         start = time.perf_counter()
         work()
@@ -70,7 +74,7 @@ def worker_seconds(runs: list[Run], params: Parameters, dataset: Dataset) -> flo
         to_train, to_test = speeds[run.method]
         total += params.epochs * (rows * to_train + len(dataset.validation) * to_test)
         total += tests * to_test
-    out_of_fold = {run.labelling.start for run in runs if run.labelling.source == "network"}
+    out_of_fold = {run.labelling.start for run in runs if run.labelling.source_recipe}
     if out_of_fold:
         out_of_fold.add("clean")  # for the selectors' audit
     passes = len(out_of_fold) * (NETWORK_FOLDS - 1) * params.epochs

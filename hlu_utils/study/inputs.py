@@ -1,35 +1,25 @@
-"""A study's data, and the scores and rankings computed from it once."""
+"""The data and labels stages: a study's images, what is measured of them, and their weights."""
 
 from functools import cached_property
-from pathlib import Path
 from typing import Literal
 
 import numpy as np
 from tqdm import tqdm
 
-from hlu_utils.data.dataset import Dataset, ImageSet, fingerprint
-from hlu_utils.data.downloads import data_dir
+from hlu_utils.data.dataset import Dataset, ImageSet
 from hlu_utils.data.images import read_image
-from hlu_utils.data.own.collection import read_collection
-from hlu_utils.data.sources.cifar10 import load_cifar10
-from hlu_utils.data.sources.digits import load_digits
-from hlu_utils.data.sources.own import own_dataset, read_resized
-from hlu_utils.labels.assigners import nearest_classes, random_classes
+from hlu_utils.data.sources import SOURCES
 from hlu_utils.labels.brisque import brisque_features, score_features
-from hlu_utils.labels.selectors import random_scores, sparsity_scores
-from hlu_utils.labels.semantic import doubt_scores, hybrid_scores, likeliest_classes
+from hlu_utils.labels.labelling import Labelling, label
+from hlu_utils.labels.material import Material
+from hlu_utils.labels.starts import STARTS
+from hlu_utils.models.settings import BACKBONES, Recipe
 from hlu_utils.study.keys import key_of
 from hlu_utils.study.parameters import Parameters
-from hlu_utils.study.probabilities import stacked_log_probabilities
+from hlu_utils.study.runs import data_key
 from hlu_utils.study.store import Store
 
 Split = Literal["train", "annotated", "test"]
-
-
-def files_key(root: Path, names: np.ndarray) -> str:
-    """Changes when any of the files does, without reading them."""
-    stats = [(root / name).stat() for name in names]
-    return key_of(names.tolist(), [(stat.st_size, stat.st_mtime_ns) for stat in stats])
 
 
 class Inputs:
@@ -39,18 +29,8 @@ class Inputs:
 
     @cached_property
     def dataset(self) -> Dataset:
-        params = self.params
-        if params.dataset == "cifar10":
-            return load_cifar10(data_dir(), params.n_images, params.validation_fraction)
-        fractions = params.test_fraction, params.validation_fraction
-        if params.images is None:
-            return load_digits(params.image_size, params.n_images, *fractions)
-        collection = read_collection(params.images, params.annotations, params.true_label_column)
-        pixels = self.store.array(
-            f"pixels-{params.image_size}-{files_key(collection.root, collection.names)}",
-            lambda: read_resized(collection, params.image_size),
-        )
-        return own_dataset(collection, pixels, *fractions)
+        source, offered = SOURCES[self.params.dataset], dict(self.params, keep=self.store.keep)
+        return source.load(**{name: offered[name] for name in source.settings})
 
     def images_of(self, split: Split) -> ImageSet:
         return getattr(self.dataset, split)
@@ -61,65 +41,101 @@ class Inputs:
             return self.quality_features("annotated", channel_order)[~self.dataset.is_validation]
         root, image_set = self.dataset.root, self.images_of(split)
         if root is None:
-            source = self.dataset.test_fingerprint if split == "test" else self.dataset.fingerprint
-            return self.store.array(
-                f"quality-{key_of(source, channel_order)}",
-                lambda: brisque_features(image_set.images, channel_order),
+            return self.store.keep("quality", brisque_features, image_set.images, channel_order)
+
+        def of_files(_: str, order: str) -> np.ndarray:
+            names = tqdm(image_set.names, "Scoring quality", unit="image", disable=None)
+            return np.concatenate(
+                [brisque_features(read_image(root / n)[None], order) for n in names]
             )
 
-        def one_file_at_a_time() -> np.ndarray:
-            names = tqdm(image_set.names, "Scoring quality", unit="image", disable=None)
-            images = (read_image(root / name)[None] for name in names)
-            return np.concatenate([brisque_features(image, channel_order) for image in images])
-
-        key = key_of(files_key(root, image_set.names), channel_order)
-        return self.store.array(f"quality-{key}", one_file_at_a_time)
+        files = self.dataset.files_fingerprint(image_set)
+        return self.store.keep("quality", of_files, files, channel_order)
 
     def quality_scores(self, split: Split, channel_order: str) -> np.ndarray:
-        features = self.quality_features(split, channel_order)
-        return self.store.array(
-            f"quality_scores-{key_of(fingerprint(features))}", lambda: score_features(features)
+        return self.store.keep(
+            "brisque", score_features, self.quality_features(split, channel_order)
         )
 
+    def features(self, images: np.ndarray) -> np.ndarray:
+        """The pretrained encoder's."""
+
+        def encode(images: np.ndarray) -> np.ndarray:
+            from hlu_utils.models import devices, encoder
+
+            return encoder.encoder_features(images, devices.choose_device(self.params.device))
+
+        return self.store.keep("encoder", encode, images)
+
+    def seen_by(self, recipe: Recipe | None, images: np.ndarray) -> np.ndarray:
+        """What this recipe's network takes for the images. Without one, a probe takes features."""
+        takes_features = recipe is None or BACKBONES[recipe.backbone].takes_features
+        return self.features(images) if takes_features else images
+
+    def probabilities_name(self, labelling: Labelling, labels: np.ndarray) -> str:
+        data = self.dataset
+        key = key_of(data.clean_fingerprint, data.test.images, labels, labelling.source_recipe)
+        return f"probabilities-{labelling.source}-{key}"
+
     def log_probabilities(
-        self, source: str, labels: np.ndarray, split: Split = "train"
+        self, labelling: Labelling, labels: np.ndarray, split: Split = "train"
     ) -> np.ndarray:
-        """Out of fold, from a model fitted to these labels of the training images."""
-        dataset = self.dataset
-        stacked = stacked_log_probabilities(source, labels, dataset, self.params, self.store)
-        annotated, test = np.split(stacked, [len(dataset.annotated)])
-        rows = {"annotated": annotated, "train": annotated[~dataset.is_validation], "test": test}
-        return rows[split]
+        """Out of fold, from the labelling's model. Only the training images are fitted to."""
+        name, held = self.probabilities_name(labelling, labels), self.dataset.is_validation
+        stacked = self.store.array(name, lambda: self._out_of_fold(labelling.source_recipe, labels))
+        annotated, test = np.split(stacked, [len(held)])
+        return {"annotated": annotated, "train": annotated[~held], "test": test}[split]
 
-    def scores(
-        self, selector: str, labels: np.ndarray, seed: int, source: str = "", split: Split = "train"
-    ) -> np.ndarray:
-        """A selector's score for each image of the split, which has these labels."""
-        if selector == "nss":
-            return self.quality_scores(split, self.params.channel_order)
-        if selector == "random":
-            return random_scores(len(labels), seed)
-        if selector == "density":
-            images = self.images_of(split).images
-            name = f"density-{key_of(fingerprint(images, labels))}"
-            return self.store.array(name, lambda: sparsity_scores(images, labels))
-        fitted_to = labels if split == "train" else self.dataset.train.labels
-        doubt = doubt_scores(self.log_probabilities(source, fitted_to, split), labels)
-        if selector == "semantic":
-            return doubt
-        return hybrid_scores(doubt, self.quality_scores(split, self.params.channel_order))
+    def _out_of_fold(self, recipe: Recipe | None, labels: np.ndarray) -> np.ndarray:
+        """Rows for the annotated images, then for the test images."""
+        import torch
 
-    def ranking(self, assigner: str, labels: np.ndarray, seed: int, source: str = "") -> np.ndarray:
-        """An assigner's ranking of the classes for each training image."""
-        n_classes, clusters = self.dataset.n_classes, self.params.clusters
-        if assigner == "semantic":
-            return likeliest_classes(self.log_probabilities(source, labels))
-        if assigner == "random":
-            return random_classes(len(labels), n_classes, seed)
-        images = self.dataset.train.images
-        return self.store.array(
-            f"kmeans-{key_of(self.dataset.fingerprint, fingerprint(labels), clusters, seed)}",
-            lambda: nearest_classes(
-                images, labels, clusters=clusters, seed=seed, n_classes=n_classes
-            ).astype(np.min_scalar_type(n_classes)),  # small enough to publish
+        from hlu_utils.models import devices, out_of_fold
+
+        torch.set_num_threads(1)
+        data, device = self.dataset, devices.choose_device(self.params.device)
+        fit, folds = out_of_fold.fit_and_folds(recipe, data.n_classes, device)
+        parts = (data.train, data.validation, data.test)
+        train, *others = (self.seen_by(recipe, part.images) for part in parts)
+        *annotated, test = out_of_fold.out_of_fold(fit, train, labels, folds, *others)
+        rows = np.argsort(np.argsort(data.is_validation, kind="stable"))
+        return np.concatenate([np.concatenate(annotated)[rows], test])
+
+    def material(
+        self, labelling: Labelling, labels: np.ndarray, seed: int, split: Split = "train"
+    ) -> Material:
+        """`labels` are the training images'. Another split is shown with its clean ones."""
+        shown = self.images_of(split)
+        return Material(
+            shown.images,
+            labels if split == "train" else shown.labels,
+            self.dataset.n_classes,
+            seed,
+            quality=lambda: self.quality_scores(split, str(labelling.channel_order)),
+            features=lambda: self.features(shown.images),
+            log_probabilities=lambda: self.log_probabilities(labelling, labels, split),
+            grading=labelling.grading or (np.nan, np.nan),
+            clusters=labelling.clusters or 0,
+            keep=self.store.keep,
+        )
+
+    def starting_labels(self, labelling: Labelling, seed: int) -> tuple[np.ndarray, np.ndarray]:
+        """For the training images, and for the validation images."""
+        labels, held = (
+            STARTS[labelling.start].labels(self.dataset, seed),
+            self.dataset.is_validation,
+        )
+        return labels[~held], labels[held]
+
+    def weights(self, labelling: Labelling, seed: int) -> np.ndarray:
+        """(n_images, n_classes), for the training images."""
+
+        def compute(*_: object) -> np.ndarray:
+            if weigh := STARTS[labelling.start].weigh:
+                return weigh(self.dataset.train.votes, seed)
+            labels = self.starting_labels(labelling, seed)[0]
+            return label(labelling, self.material(labelling, labels, seed)).weights
+
+        return self.store.keep(
+            "labels", compute, data_key(labelling, self.dataset), labelling, seed
         )

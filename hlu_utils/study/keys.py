@@ -5,12 +5,18 @@ import hashlib
 import json
 from typing import Any
 
+import numpy as np
+
+from hlu_utils.data.dataset import fingerprint
+
 # Raise this when a change to labels, probabilities, training or testing alters a run's numbers.
 NUMERICS_VERSION = 1
 
 
 def plain(value: Any) -> Any:
     """Settings as JSON values. Fields at their default are left out, so new ones move no key."""
+    if isinstance(value, np.ndarray):
+        return fingerprint(value)
     if not dataclasses.is_dataclass(value):
         return value
     return {

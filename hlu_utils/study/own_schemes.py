@@ -1,68 +1,99 @@
-"""A reader's own label weights, kept in the output folder so that every chapter finds them."""
+"""A reader's own schemes, listed in the output folder so that every chapter finds them."""
 
 import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
 from hlu_utils.data.dataset import Dataset, fingerprint
-from hlu_utils.errors import InputError, first_few
+from hlu_utils.errors import InputError
+from hlu_utils.labels.labelling import Labelling
+from hlu_utils.labels.schemes import RESERVED, is_built_in, scheme_named, title_of
+from hlu_utils.models.settings import METHODS
+from hlu_utils.study.keys import plain
 from hlu_utils.study.parameters import Parameters
-from hlu_utils.study.records import FORMAT_VERSION
-from hlu_utils.study.runs import Run, runs_of
-from hlu_utils.study.schemes import SCHEMES, Labelling, is_built_in
+from hlu_utils.study.records import FORMAT_VERSION, check_version
+from hlu_utils.study.runs import Run, run_of
 from hlu_utils.study.store import Store, writing
 
-
-def checked_weights(weights: np.ndarray, dataset: Dataset) -> np.ndarray:
-    weights = np.asarray(weights, dtype=np.float64)
-    expected = (len(dataset.train), dataset.n_classes)
-    if weights.shape != expected:
-        raise InputError(
-            f"weights must have shape {expected}, a row per image of study.data and a column "
-            f"per class, not {weights.shape}."
-        )
-    faulty = np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)).all(axis=1))
-    if len(faulty):
-        raise InputError(f"weights are negative or not finite in rows {first_few(faulty)}.")
-    if not weights.any():
-        raise InputError("All weights are 0, so there is nothing to learn.")
-    return weights
+Fingerprints = str | dict[str, str] | None  # one for all seeds, or one for each
 
 
-def check_name(name: str) -> None:
+@dataclass(frozen=True)
+class OwnScheme:
+    content: Fingerprints = None  # of her weights; a predictor has none
+    whole_numbers: bool = False
+    validation: Fingerprints = None
+    code: Fingerprints = None
+    has_loss: bool = False
+    method: str | None = None  # under which a predictor is shown
+
+    def covers(self, seeds: Sequence[int]) -> bool:
+        per_seed = [v for v in (self.content, self.validation, self.code) if isinstance(v, dict)]
+        return all(str(seed) in each for each in per_seed for seed in seeds)
+
+    def runs(self, name: str, params: Parameters, dataset: Dataset) -> list[Run]:
+        copies = params.dilution_form == "copies" and self.whole_numbers
+        methods = [m for m in params.methods if METHODS[m].takes_loss or not self.has_loss]
+        runs = []
+        for method in (m for m in methods if self.method in (None, m)):
+            for seed in params.seeds:
+                content, validation, code = (
+                    value.get(str(seed)) if isinstance(value, dict) else value
+                    for value in (self.content, self.validation, self.code)
+                )
+                labelling = Labelling(
+                    "clean", copies=copies, content=content, validation=validation
+                )
+                run = run_of(name, labelling, method, seed, params, dataset, code=code)
+                runs.append(replace(run, is_trained=self.content is not None))
+        return runs
+
+
+def check_name(name: str, params: Parameters) -> None:
     if not isinstance(name, str) or not name.strip() or len(name) > 60 or not name.isprintable():
         raise InputError("name must be a line of text of at most 60 characters.")
-    if is_built_in(name) or name in [scheme.title for scheme in SCHEMES.values()]:
-        raise InputError(f"{name} is a built-in scheme. Give your weights another name.")
+    taken = [*RESERVED, *params.schemes]
+    is_pool_variant = is_built_in(name) and "pool_fraction" in scheme_named(name).settings
+    if is_pool_variant or name in taken or name in map(title_of, taken):
+        raise InputError(f"{name} is a built-in scheme. Give yours another name.")
 
 
-def save_weights(store: Store, weights: np.ndarray) -> dict:
-    """Store the weights under their content, and return the entry that describes them."""
-    content = fingerprint(weights)
+def save_array(store: Store, array: np.ndarray) -> str:
+    content = fingerprint(array)
     with store.lock("own_schemes"), writing(store.folder / "own" / f"{content}.npy") as file:
-        np.save(file, weights)
-    return {"content": content, "whole_numbers": bool((weights == weights.round()).all())}
+        np.save(file, array)
+    return content
 
 
-def load_weights(store: Store, content: str) -> np.ndarray:
-    return np.load(store.folder / "own" / f"{content}.npy")
+def load_array(store: Store, content: str) -> np.ndarray:
+    path = store.folder / "own" / f"{content}.npy"
+    try:
+        if fingerprint(array := np.load(path)) == content:
+            return array
+    except (OSError, ValueError, EOFError):
+        pass
+    raise InputError(f"{path} is missing or damaged. Give your labels to study.train again.")
 
 
-def remember(store: Store, dataset: Dataset, name: str, entry: dict) -> None:
-    """A name used again stands for the newer weights."""
+def _index_path(store: Store, dataset: Dataset) -> Path:
+    return store.folder / "own" / f"schemes-{dataset.fingerprint}.json"
+
+
+def entries(store: Store, dataset: Dataset) -> dict[str, OwnScheme]:
+    if not (path := _index_path(store, dataset)).exists():
+        return {}
+    check_version(index := json.loads(path.read_bytes()), path)
+    return {name: OwnScheme(**entry) for name, entry in index["schemes"].items()}
+
+
+def remember(store: Store, dataset: Dataset, name: str, entry: OwnScheme | None) -> None:
+    """A name used again stands for the newer scheme, and None forgets it."""
     with store.lock("own_schemes"):
-        index = {"format_version": FORMAT_VERSION, "schemes": entries(store, dataset)}
-        index["schemes"][name] = entry  # type: ignore[index]
-        with writing(store.folder / "own" / f"schemes-{dataset.fingerprint}.json") as file:
+        schemes = {**entries(store, dataset), name: entry}
+        listed = {name: plain(each) for name, each in schemes.items() if each}
+        with writing(_index_path(store, dataset)) as file:
+            index = {"format_version": FORMAT_VERSION, "schemes": listed}
             file.write(json.dumps(index, indent=1).encode())
-
-
-def entries(store: Store, dataset: Dataset) -> dict[str, dict]:
-    path = store.folder / "own" / f"schemes-{dataset.fingerprint}.json"
-    return json.loads(path.read_bytes())["schemes"] if path.exists() else {}
-
-
-def own_runs(name: str, entry: dict, params: Parameters, dataset: Dataset) -> list[Run]:
-    copies = params.dilution_form == "copies" and entry["whole_numbers"]
-    labelling = Labelling("clean", copies=copies, content=entry["content"])
-    return runs_of(name, labelling, params.methods, params, dataset)

@@ -10,8 +10,9 @@ import yaml
 from pydantic import ValidationError
 
 from hlu_utils.errors import InputError
+from hlu_utils.named import suggestion
 from hlu_utils.shipped import NOTEBOOKS, PROFILES
-from hlu_utils.study.parameters import Parameters, suggestion
+from hlu_utils.study.parameters import RUNNING, Parameters
 
 KEYS = ("profile", *Parameters.model_fields)
 OPTIONAL_KEYS = {key for key, field in Parameters.model_fields.items() if field.default is None}
@@ -47,21 +48,21 @@ def load_parameters(source: str | Path | None, overrides: Mapping[str, Any]) -> 
 
 def matching_profile(params: Parameters) -> str | None:
     """The shipped profile that describes the same study, wherever and however it is run."""
-    aside = {"output_dir", "workers", "scheduler", "device", "reuse_published"}
+    aside = set(RUNNING)
     study = params.model_dump(exclude=aside)
     profiles = {name: load_parameters(name, {}) for name in profile_names()}
     return next((n for n, p in profiles.items() if p.model_dump(exclude=aside) == study), None)
 
 
-def parse_assignments(assignments: tuple[str, ...]) -> dict[str, str]:
+def parse_assignments(assignments: tuple[str, ...], flag: str = "--set") -> dict[str, str]:
     """`KEY=VALUE` words. Values stay text, and the parameter's own type decides what they mean."""
     values: dict[str, str] = {}
     for assignment in assignments:
         key, equals, value = (part.strip() for part in assignment.partition("="))
         if not equals:
-            raise InputError(f"--set takes KEY=VALUE, not {assignment!r}")
+            raise InputError(f"{flag} takes KEY=VALUE, not {assignment!r}")
         if key in values:
-            raise InputError(f"--set gives {key} twice")
+            raise InputError(f"{flag} gives {key} twice")
         if key == "profile":
             raise InputError(f"Give the profile as the first argument: hlu run {value}")
         values[key] = value

@@ -1,27 +1,31 @@
 """Every parameter of a study, with its meaning and range. The defaults are the demonstration's."""
 
-import difflib
 import re
 from collections.abc import Iterable
-from dataclasses import fields
+from dataclasses import MISSING, fields
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from hlu_utils.data.sources.cifar10 import N_ANNOTATED
+from hlu_utils.data.sources import SOURCES
 from hlu_utils.evaluation.corruptions import CORRUPTIONS
-from hlu_utils.models.settings import Recipe
-from hlu_utils.study.schemes import DEFAULT_SCHEMES, SCHEMES, is_built_in
+from hlu_utils.labels.schemes import DEFAULT_SCHEMES, SCHEMES, is_built_in
+from hlu_utils.labels.semantic import TEACHERS
+from hlu_utils.models.settings import BACKBONES, METHODS, Method, Recipe
+from hlu_utils.named import suggestion
 
-METHODS = {"vanilla": "Vanilla", "mc_dropout": "MC Dropout", "duq": "DUQ"}
 LISTS = ("schemes", "methods", "seeds", "checkpoints", "angles", "corruptions", "severities")
-
-
-def suggestion(word: str, known: Iterable[str]) -> str:
-    known = list(known)
-    nearest = difflib.get_close_matches(word.lower(), known, n=1)
-    return f"Did you mean {nearest[0]}?" if nearest else f"Choose from {', '.join(known)}."
+RUNNING = ("output_dir", "device", "workers", "scheduler", "reuse_published")  # in no run's key
+# The parameters that name pieces, and the table of each.
+CHOICES: dict[str, Any] = {
+    "dataset": SOURCES,
+    "schemes": SCHEMES,
+    "methods": METHODS,
+    "probability_source": TEACHERS,
+    "backbone": BACKBONES,
+    "corruptions": CORRUPTIONS,
+}
 
 
 def parameter(default: Any, meaning: str, **limits: Any) -> Any:
@@ -34,13 +38,13 @@ class Parameters(BaseModel):
     )
 
     # Data
-    dataset: Literal["digits", "cifar10", "own"] = parameter("digits", "The images and labels")
+    dataset: str = parameter("digits", "The images and labels")
     images: Path | None = parameter(None, "Your image folder")
     annotations: Path | None = parameter(None, "Your table; without one, folders name the classes")
     true_label_column: str | None = parameter(None, "The table's column of true labels, if any")
     image_size: int = parameter(32, "Side of the training images, in pixels", ge=16, le=512)
     n_images: int | None = parameter(
-        None, "Train and validate on the first so many; unset, on all", ge=100, le=N_ANNOTATED
+        None, "Train and validate on the first so many; unset, on all", ge=100, le=50_000
     )
     test_fraction: float = parameter(0.2, "Held out where no test split is given", gt=0, le=0.5)
     validation_fraction: float = parameter(0.1, "Held out of the rest", gt=0, le=0.5)
@@ -66,11 +70,14 @@ class Parameters(BaseModel):
     dilution_form: Literal["soft", "copies"] = parameter(
         "soft", "One weighted soft target per image, or one copy per label"
     )
-    probability_source: Literal["network", "encoder"] = parameter(
+    probability_source: str = parameter(
         "network", "The model behind the semantic, hybrid and graded schemes"
     )
 
     # Training
+    backbone: str = parameter(
+        "resnet", "The network from scratch, or heads on the frozen pretrained encoder"
+    )
     width: int = parameter(8, "Channels of the first stage; ResNet-18 has 64", ge=2, le=256)
     stem_stride: int = parameter(2, "2 halves the image in the first layer", ge=1, le=2)
     epochs: int = parameter(5, "Passes over the training set", ge=1, le=10_000)
@@ -118,7 +125,7 @@ class Parameters(BaseModel):
         "auto", "`auto` reads the official CIFAR-10-C if it is in the data folder"
     )
 
-    # Running: none of these is part of a run's key
+    # Running
     output_dir: Path = parameter(Path("outputs/demo"), "Folder for results, caches and the book")
     device: str = parameter("auto", "`auto` (CUDA, then MPS, then CPU), `cpu`, `mps` or `cuda:N`")
     workers: int | None = parameter(
@@ -133,15 +140,15 @@ class Parameters(BaseModel):
             return 0.25
         return self.top_fraction / self.pool_fraction
 
-    def source_recipe(self, source: str) -> Recipe | None:
-        """How the model behind a source of probabilities is trained; the encoder is not."""
-        return self.recipe() if source == "network" else None
+    def recipe(self, method: str = "vanilla", **changes: Any) -> Recipe:
+        values = {f.name: getattr(self, f.name) for f in fields(Recipe) if f.default is MISSING}
+        values["learning_rate"] = getattr(self, METHODS[method].learning_rate)
+        values |= {"backbone": self.backbone} | changes
+        return Recipe(**values | dict(BACKBONES[values["backbone"]].fixes))
 
-    def recipe(self, method: str = "vanilla") -> Recipe:
-        values = {field.name: getattr(self, field.name) for field in fields(Recipe)}
-        if method == "duq":
-            values["learning_rate"] = self.duq_learning_rate
-        return Recipe(**values)
+    def method_settings(self, method: str) -> Method:
+        settings = METHODS[method]
+        return settings(*(getattr(self, f.metadata["parameter"]) for f in fields(settings)))
 
     @field_validator("*", mode="before")
     @classmethod
@@ -168,12 +175,16 @@ class Parameters(BaseModel):
             raise ValueError("needs at least one entry")
         if repeated := [value for value in values if values.count(value) > 1]:
             raise ValueError(f"lists {repeated[0]} twice")
-        names: dict[str, Any] = {"schemes": SCHEMES, "methods": METHODS, "corruptions": CORRUPTIONS}
-        known = names.get(info.field_name, ())
-        for value in values if known else ():
-            if value not in known and not (known is SCHEMES and is_built_in(value)):
-                raise ValueError(f"has no entry {value!r}. {suggestion(value, known)}")
         return values
+
+    @field_validator(*CHOICES)
+    @classmethod
+    def _check_names(cls, value: Any, info: Any) -> Any:
+        known = CHOICES[info.field_name]
+        for name in value if isinstance(value, tuple) else [value]:
+            if name not in known and not (known is SCHEMES and is_built_in(name)):
+                raise ValueError(f"has no entry {name!r}. {suggestion(name, known)}")
+        return value
 
     @field_validator("images", "annotations", "output_dir")
     @classmethod
@@ -182,20 +193,23 @@ class Parameters(BaseModel):
 
     @model_validator(mode="after")
     def _check_combination(self) -> Self:
-        is_own, is_cifar = self.dataset == "own", self.dataset == "cifar10"
-        faults = {
-            "images: name your image folder, since dataset is own": is_own and not self.images,
-            "images, annotations and true_label_column need dataset: own": not is_own
-            and any((self.images, self.annotations, self.true_label_column)),
+        source, defaults = SOURCES[self.dataset], type(self).model_fields
+        faults: dict[str, Any] = {
+            f"{key} applies to dataset: {' or '.join(takers)}, not to {self.dataset}": (
+                key not in source.settings and value != defaults[key].default
+            )
+            for key, value in self
+            if (takers := [name for name, other in SOURCES.items() if key in other.settings])
+        }
+        faults |= {
+            f"images: name your image folder, since dataset is {self.dataset}": (
+                "images" in source.settings and not self.images
+            ),
             "true_label_column needs a table in annotations": self.true_label_column
             and not self.annotations,
-            "n_images applies to digits and cifar10 only": is_own and self.n_images,
-            "image_size is 32 for cifar10": is_cifar and self.image_size != 32,
-            "test_fraction does not apply to cifar10, which has a test set; see test_images": (
-                is_cifar and self.test_fraction != type(self).model_fields["test_fraction"].default
+            f"corruption_source: {self.dataset} has no official corruptions": (
+                self.corruption_source == "official" and not source.official_corruption
             ),
-            "corruption_source: the official CIFAR-10-C needs dataset: cifar10": not is_cifar
-            and self.corruption_source == "official",
             f"top_fraction ({self.top_fraction}) cannot exceed pool_fraction "
             f"({self.pool_fraction})": (self.top_fraction or 0) > self.pool_fraction,
             "angles needs a rotation other than 0": not any(self.angles),

@@ -1,150 +1,179 @@
-"""Doing one run, in whichever process it was sent to: train, test and write the record."""
+"""Doing one run, in whichever process it was sent to: train, predict, score."""
 
 import pickle
+import platform
 import time
-from collections import defaultdict
-from collections.abc import Callable
-from functools import lru_cache
+from collections.abc import Callable, Mapping
+from functools import lru_cache, partial
+from importlib.metadata import version
 from io import BytesIO
-from typing import Any
 
 import numpy as np
 import torch
 from filelock import Timeout
 from threadpoolctl import threadpool_limits
 
+from hlu_utils import __version__
 from hlu_utils.errors import HluError
-from hlu_utils.evaluation import metrics
+from hlu_utils.evaluation import memorisation
+from hlu_utils.evaluation.metrics import is_right
 from hlu_utils.models import devices
 from hlu_utils.models.training import Trainer, best_epoch
-from hlu_utils.study import own_schemes, records
-from hlu_utils.study.conditions import conditions
+from hlu_utils.study import records
+from hlu_utils.study.conditions import images_to_predict
 from hlu_utils.study.inputs import Inputs
 from hlu_utils.study.keys import plain
-from hlu_utils.study.label_weights import label_weights, starting_labels
+from hlu_utils.study.own_code import OwnCode, seeded_globals
+from hlu_utils.study.own_schemes import load_array
 from hlu_utils.study.parameters import Parameters
+from hlu_utils.study.predictions import (
+    is_done,
+    is_whole_archive,
+    predictions_path,
+    write_predictions,
+)
 from hlu_utils.study.runs import Run
 from hlu_utils.study.store import notice, writing
 
-CONDITION_COLUMNS = ("checkpoint", "test_set", "condition", "level", "n")
+Predict = Callable[[np.ndarray], np.ndarray]
+_LIBRARIES = ("torch", "numpy", "scipy", "scikit-learn", "pillow")
 
 
 @lru_cache(maxsize=1)
-def _inputs(params: Parameters, fingerprints: tuple[str, str]) -> Inputs:
+def _inputs(params: Parameters, _: str) -> Inputs:
     """A worker reads the data once for all its runs."""
-    inputs = Inputs(params)
-    if (inputs.dataset.fingerprint, inputs.dataset.test_fingerprint) != fingerprints:
-        raise HluError("A worker reads other images or labels than the study started with.")
-    return inputs
+    return Inputs(params)
 
 
-def perform(run: Run, params: Parameters, wait: bool, report: Callable[[float], None]) -> bool:
+def perform(
+    run: Run,
+    params: Parameters,
+    wait: bool,
+    report: Callable[[float], None],
+    code: bytes | None = None,
+    whole: bool = False,
+) -> bool:
     """Return False, unless told to wait, if another process is doing this run."""
     # One thread per run, so that the numbers do not depend on the number of workers.
     torch.set_num_threads(1)
-    inputs = _inputs(params, (run.data_fingerprint, run.evaluation.test_fingerprint))
+    inputs = _inputs(params, run.data_identity)
+    if inputs.dataset.identity != run.data_identity:
+        raise HluError("A worker reads other images or labels than the study started with.")
     try:
         with inputs.store.lock(run.training_key, wait), threadpool_limits(1):
-            if not records.read_record(records.record_path(inputs.store.results, run.key)):
+            if not is_done(run, inputs.store, whole):
                 report(0)
-                trainer, seconds = train(run, inputs, report)
-                records.write_record(inputs.store, build_record(run, inputs, trainer, seconds))
+                own = pickle.loads(code) if code else OwnCode()
+                _finish(run, inputs, *train(run, inputs, report, own))
     except Timeout:
         return False
     return True
 
 
-def train(run: Run, inputs: Inputs, report: Callable[[float], None]) -> tuple[Trainer, float]:
+def train(
+    run: Run, inputs: Inputs, report: Callable[[float], None], own: OwnCode
+) -> tuple[Trainer, float]:
     """Carry on from the last saved epoch. Also returns the seconds that all epochs took."""
-    dataset, labelling = inputs.dataset, run.labelling
+    dataset, store, labelling = inputs.dataset, inputs.store, run.labelling
     if labelling.content:
-        weights = own_schemes.load_weights(inputs.store, labelling.content)
+        weights = load_array(store, labelling.content)
     else:
-        weights = label_weights(labelling, inputs, run.seed)
-    validation_labels = starting_labels(labelling.start, dataset, run.seed)[dataset.is_validation]
+        weights = inputs.weights(labelling, run.seed)
+    if labelling.validation:
+        validation_labels = load_array(store, labelling.validation)
+    else:
+        validation_labels = inputs.starting_labels(labelling, run.seed)[1]
+    images, validation = (
+        inputs.seen_by(run.recipe, part.images) for part in (dataset.train, dataset.validation)
+    )
     device = devices.choose_device(inputs.params.device)
     settings = (run.method_settings, run.recipe, run.seed, device, labelling.copies)
-    trainer = Trainer(dataset.train.images, weights, *settings)
+    trainer = Trainer(images, weights, *settings, own.loss, own.augment)
+    watched = memorisation.watched_rows(weights, dataset.train.labels)
 
-    seconds = 0.0
-    path = inputs.store.cache / "weights" / f"{run.training_key}.pt"
-    if path.exists():
-        try:
-            saved = torch.load(path, map_location=device, weights_only=True)
-        except (RuntimeError, OSError, EOFError, pickle.UnpicklingError):
-            notice(f"the cache file {path.name} is damaged, so {run} starts again.")
-        else:
-            trainer.restore(saved)
-            seconds = saved["seconds"]
+    def diagnose(predict: Predict, on_validation: np.ndarray) -> dict[str, float]:
+        accuracy, learnt = is_right(on_validation, dataset.validation.labels).mean(), np.nan
+        if len(watched):
+            truth = dataset.train.labels[watched]
+            learnt = memorisation.share_learnt(predict(images[watched]), weights[watched], truth)
+        return {"true_validation_accuracy": float(accuracy), "wrong_labels_learnt": learnt}
+
+    seconds, path = 0.0, run.weights_path(store)
+    if is_whole_archive(path):
+        saved = torch.load(path, map_location=device, weights_only=True)
+        trainer.restore(saved)
+        seconds = saved["seconds"]
+    elif path.exists():
+        notice(f"the cache file {path.name} is damaged, so {run} starts again.")
     while not trainer.finished:
         start = time.perf_counter()
-        trainer.advance(dataset.validation.images, validation_labels, report)
+        with seeded_globals(trainer.epoch_seed(len(trainer.curve), 5) if run.code else None):
+            trainer.advance(validation, validation_labels, report, diagnose)
         seconds += time.perf_counter() - start
-        # torch's own writer would hide a full disk behind an internal error.
-        torch.save(trainer.state() | {"seconds": seconds}, buffer := BytesIO())
-        with writing(path) as file:
-            file.write(buffer.getbuffer())
+        # What a reader's function remembers is not saved, so such a run cannot resume halfway.
+        if trainer.finished or not own.keeps_state:
+            # torch's own writer would hide a full disk behind an internal error.
+            torch.save(trainer.state() | {"seconds": seconds}, buffer := BytesIO())
+            with writing(path) as file:
+                file.write(buffer.getbuffer())
     return trainer, seconds
 
 
-def evaluate(
-    predict: Callable[[np.ndarray], np.ndarray], run: Run, inputs: Inputs
-) -> tuple[list[list[Any]], dict[str, Any]]:
-    """A row of metrics per condition, and reliability bins summed over each test set."""
-    test = inputs.dataset.test
-    rows = []
-    bins: dict[str, np.ndarray] = defaultdict(lambda: np.zeros((3, metrics.N_BINS)))
-    for condition in conditions(run.evaluation, inputs):
-        n = len(condition.images)
-        log_probabilities = predict(condition.images)
-        values = metrics.label_metrics(log_probabilities, test.labels[:n])
-        # People voted on the unshifted images only.
-        if condition.test_set == "clean" and (several := test.votes[:n].sum(axis=1) > 1).any():
-            values |= metrics.human_metrics(log_probabilities[several], test.votes[:n][several])
-        place = [condition.test_set, condition.name, condition.level, n]
-        rows.append([*place, *(values.get(name) for name in metrics.METRICS)])
-        if (condition.test_set, condition.level) != ("rotation", 0):
-            bins[condition.test_set] += metrics.reliability_bins(log_probabilities, test.labels[:n])
-    names = ("images", "confidence", "right")
-    return rows, {key: dict(zip(names, sums.tolist(), strict=True)) for key, sums in bins.items()}
-
-
-def build_record(run: Run, inputs: Inputs, trainer: Trainer, seconds: float) -> records.Record:
-    start = time.perf_counter()
-    network, dataset = trainer.network, inputs.dataset
+def _finish(run: Run, inputs: Inputs, trainer: Trainer, seconds: float) -> None:
+    network = trainer.network
     predictors = {"last": network.predictor()}
     network.load_state_dict(trainer.best_weights)
     predictors["best"] = network.predictor()
-    results = {name: evaluate(predictors[name], run, inputs) for name in run.evaluation.checkpoints}
-    return {
-        "key": run.key,
-        "scheme": run.scheme,
-        "method": run.method,
-        "seed": run.seed,
+    provenance = {
         "parameters": {
             name: plain(getattr(run, name))
             for name in ("labelling", "method_settings", "recipe", "evaluation")
         },
-        "data": {
-            "kind": dataset.kind,
-            "fingerprint": dataset.fingerprint,
-            "training_images": len(dataset.train),
-            "validation_images": len(dataset.validation),
-        },
-        "versions": records.library_versions(),
         "hardware": {
             "device": network.device.type,
             "name": devices.describe(network.device),
             "bfloat16": network.uses_bfloat16,
         },
-        "seconds": {"training": seconds, "evaluation": time.perf_counter() - start},
+        "seconds": {"training": seconds},
         "steps": len(trainer.batches) * run.recipe.epochs,
         "curve": trainer.curve,
         "best_epoch": best_epoch(trainer.curve),
         "best_epoch_rule": "the earliest epoch with the highest validation accuracy",
-        "metrics": {
-            "columns": [*CONDITION_COLUMNS, *metrics.METRICS],
-            "rows": [[name, *row] for name, (rows, _) in results.items() for row in rows],
-        },
-        "reliability": {name: bins for name, (_, bins) in results.items()},
     }
+    predict_and_score(run, inputs, predictors, provenance, partial(inputs.seen_by, run.recipe))
+
+
+def predict_and_score(
+    run: Run,
+    inputs: Inputs,
+    predictors: Mapping[str, Predict],
+    provenance: records.Record,
+    prepare: Callable[[np.ndarray], np.ndarray] = lambda images: images,
+) -> None:
+    """The last two stages, for any function from images to log probabilities per checkpoint."""
+    start, dataset, store = time.perf_counter(), inputs.dataset, inputs.store
+    predicted: dict = {checkpoint: {} for checkpoint in run.evaluation.checkpoints}
+    for condition, images in images_to_predict(run.evaluation, dataset, store):
+        outputs, seen = {}, prepare(images)
+        for checkpoint in predicted:
+            if (predict := predictors[checkpoint]) not in outputs:
+                outputs[predict] = predict(seen).astype(np.float32)
+            predicted[checkpoint][condition] = outputs[predict]
+    # An earlier record goes first, so that no kill leaves its scores beside these predictions.
+    records.record_path(store.results, run.key).unlink(missing_ok=True)
+    write_predictions(predictions_path(store.results, run.key), predicted)
+
+    scores = records.scores_of(predicted, dataset)
+    record = {"key": run.key, "scheme": run.scheme, "method": run.method, "seed": run.seed}
+    record["data"] = {
+        "kind": dataset.source.name,
+        "fingerprint": dataset.fingerprint,
+        "training_images": len(dataset.train),
+        "validation_images": len(dataset.validation),
+    }
+    versions = {"hlu_utils": __version__, "python": platform.python_version()}
+    record["versions"] = versions | {name: version(name) for name in _LIBRARIES}
+    seconds = provenance["seconds"] | {"evaluation": time.perf_counter() - start}
+    records.write_record(
+        store, record | provenance | {"code": run.code, "seconds": seconds} | scores
+    )

@@ -2,10 +2,11 @@
 
 import os
 import sys
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 from filelock import BaseFileLock, FileLock
@@ -14,6 +15,7 @@ from tqdm import tqdm
 
 from hlu_utils import shipped
 from hlu_utils.errors import HluError
+from hlu_utils.study.keys import key_of
 
 
 class WriteError(HluError):
@@ -64,21 +66,42 @@ class Store:
         path = self.published_results and self.published_results / "arrays" / f"{name}.npy"
         return path if path and path.exists() else None
 
+    def keep(self, name: str, function: Callable, *args: Any, **kwargs: Any) -> np.ndarray:
+        """The function's result, under the name and the content of all its arguments."""
+        return self.array(f"{name}-{key_of(*args, kwargs)}", lambda: function(*args, **kwargs))
+
     def array(self, name: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
         """A read-only, memory-mapped array, computed by the first process that needs it."""
         self.arrays_used.add(name)
-        if published := self._published_array(name):
-            return np.load(published)
-        path = self.array_path(name)
-        with self.lock(name):
-            if path.exists():
-                try:
-                    return np.asarray(np.load(path, mmap_mode="r"))
-                except (ValueError, EOFError):
-                    notice(f"the cache file {path.name} is damaged, so it is computed again.")
-            # One thread, so that sums come out the same whichever process gets here first.
-            with threadpool_limits(1):
-                array = compute()
-            with writing(path) as file:
-                np.save(file, array)
-            return np.asarray(np.load(path, mmap_mode="r"))
+        if not (path := self._published_array(name)):
+            path = self.array_path(name)
+            with self.lock(name):
+                if not _is_whole(path):
+                    # One thread, so that sums come out the same whichever process gets here first.
+                    with threadpool_limits(1):
+                        _save(path, compute())
+        return np.asarray(np.load(path, mmap_mode="r"))
+
+
+def _checksum(path: Path, length: int) -> bytes:
+    return zlib.crc32(np.memmap(path, mode="r")[:length].data).to_bytes(4)
+
+
+def _save(path: Path, array: np.ndarray) -> None:
+    """A checksum follows the array, where NumPy does not look."""
+    with writing(path) as file:
+        np.save(file, array)
+        file.flush()
+        file.write(_checksum(Path(file.name), file.tell()))
+
+
+def _is_whole(path: Path) -> bool:
+    if not path.exists():
+        return False
+    length = path.stat().st_size - 4
+    if length > 0 and np.fromfile(path, np.uint8, offset=length).tobytes() == _checksum(
+        path, length
+    ):
+        return True
+    notice(f"the cache file {path.name} is damaged, so it is computed again.")
+    return False

@@ -1,6 +1,9 @@
-"""What the chapters talk to: everything is loaded if it is stored, and computed otherwise."""
+"""What readers and chapters talk to: everything is loaded if it is stored, and else computed."""
 
-from collections.abc import Mapping
+import shlex
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -8,33 +11,46 @@ import numpy as np
 import pandas as pd
 
 from hlu_utils.data.dataset import Dataset, ImageSet
-from hlu_utils.errors import InputError
-from hlu_utils.evaluation.claims import judge_claims
-from hlu_utils.evaluation.statistics import Interval, auroc_interval
-from hlu_utils.spreadsheets import csv_bytes
-from hlu_utils.study import audits, own_schemes, results
-from hlu_utils.study.conditions import fetch_shift_files
+from hlu_utils.errors import InputError, first_few
+from hlu_utils.evaluation.claims import judge_amended, judge_claims
+from hlu_utils.evaluation.metrics import METRICS
+from hlu_utils.evaluation.statistics import Interval
+from hlu_utils.labels.labelling import why_impossible
+from hlu_utils.named import Named
+from hlu_utils.study import audits, exports
+from hlu_utils.study.conditions import VALIDATION, Condition
+from hlu_utils.study.grid import Grid
 from hlu_utils.study.inputs import Inputs
-from hlu_utils.study.label_weights import label_weights, probabilities_file, why_impossible
-from hlu_utils.study.parameter_sources import base_folder, load_parameters, notebook_values
-from hlu_utils.study.parameters import Parameters, suggestion
-from hlu_utils.study.records import Record, find_record
-from hlu_utils.study.runs import Run, grid
-from hlu_utils.study.schemes import SCHEMES, is_built_in, labelling_of
-from hlu_utils.study.store import writing
+from hlu_utils.study.parameter_sources import (
+    base_folder,
+    load_parameters,
+    matching_profile,
+    notebook_values,
+)
+from hlu_utils.study.parameters import LISTS, RUNNING, Parameters
+from hlu_utils.study.predictions import Predictions, is_whole_archive
+from hlu_utils.study.records import Record
+from hlu_utils.study.results import Results
+from hlu_utils.study.runs import Run, labelling_of
 
 
 class Study:
     """A profile or parameter file, with any overrides: `Study("quick", pool_fraction=0.2)`."""
 
     def __init__(self, profile: str | Path | None = None, **overrides: Any) -> None:
+        self._profile = profile
         self.params = _with_absolute_paths(load_parameters(profile, overrides))
         self.inputs = Inputs(self.params)
+        self.grid = Grid(self.inputs)
 
     @classmethod
     def from_notebook(cls, namespace: Mapping[str, Any]) -> "Study":
         """The study that a chapter's parameter cells describe. Pass `globals()`."""
         return cls(**notebook_values(namespace))
+
+    def __reduce__(self) -> tuple:
+        """A function that refers to a study depends on its parameters, not on what it has read."""
+        return partial(Study, **dict(self.params)), ()
 
     @property
     def dataset(self) -> Dataset:
@@ -45,113 +61,200 @@ class Study:
         """The training images, with their clean labels and votes."""
         return self.dataset.train
 
+    @property
+    def annotations(self) -> pd.DataFrame:
+        """The training images' votes: a row of `image`, `annotator` and `label` for each."""
+        return self.dataset.training_votes()
+
     def quality_scores(self) -> np.ndarray:
         """BRISQUE of each training image; higher is worse."""
         return np.array(self.inputs.quality_scores("train", self.params.channel_order))
 
     def weights(self, scheme: str, seed: int = 0) -> np.ndarray:
         """A built-in scheme's (n_images, n_classes) label weights for the training images."""
-        if not is_built_in(scheme):
-            raise InputError(f"There is no scheme {scheme!r}. {suggestion(scheme, SCHEMES)}")
-        labelling = labelling_of(scheme, self.params, self.dataset.n_classes)
+        labelling = labelling_of(scheme, self.params, self.dataset)
         if reason := why_impossible(labelling, self.dataset):
             raise InputError(f"{scheme} is not available: {reason}.")
-        return label_weights(labelling, self.inputs, seed)
+        return np.array(self.inputs.weights(labelling, int(seed)))
 
-    def train(self, weights: np.ndarray, name: str) -> pd.DataFrame:
-        """Train every method and seed on your own weights, and return their rows of `metrics`.
+    def train(
+        self,
+        weights: np.ndarray | Callable[[int], np.ndarray],
+        name: str,
+        *,
+        loss: Callable | None = None,
+        augment: Callable | None = None,
+        validation_labels: np.ndarray | Callable[[int], np.ndarray] | None = None,
+    ) -> pd.DataFrame:
+        """Train every method and seed in your own way, and return their rows of `metrics`.
 
-        From then on the scheme stands beside the built-in ones, for this output folder.
+        `weights` may be a function of the seed. `loss(logits, weights)` gives a scalar, and
+        `augment(images, weights, generator)` gives both back. From then on the scheme stands
+        beside the built-in ones, for this output folder.
         """
-        own_schemes.check_name(name)
-        store = self.inputs.store
-        entry = own_schemes.save_weights(store, own_schemes.checked_weights(weights, self.dataset))
-        records = self._complete(own_schemes.own_runs(name, entry, self.params, self.dataset))
-        own_schemes.remember(store, self.dataset, name, entry)
-        return results.metrics_table(records)
+        from hlu_utils.study.own_runs import train_own
+
+        records = train_own(self.grid, name, weights, loss, augment, validation_labels)
+        return Results(records, self.inputs).metrics
+
+    def add(self, predict: Callable[[np.ndarray, int], np.ndarray], name: str) -> pd.DataFrame:
+        """Score any `predict(images, seed)` under every shift, and return its rows of `metrics`."""
+        from hlu_utils.study.own_runs import add_own
+
+        return Results(add_own(self.grid, name, predict), self.inputs).metrics
 
     def metrics(self) -> pd.DataFrame:
         """One row per run and test condition. Trains what is missing and writes metrics.csv."""
-        table = results.metrics_table(self.records())
-        self.export("metrics.csv", csv_bytes(table))
+        return self.results().metrics
+
+    def predictions(
+        self,
+        scheme: str,
+        method: str | None = None,
+        seed: int = 0,
+        test_set: str = "clean",
+        condition: str | None = None,
+        level: int | None = None,
+        checkpoint: str | None = None,
+    ) -> np.ndarray:
+        """(n, n_classes) probabilities for the first n images of `dataset.test`."""
+        run, checkpoint = self._run(scheme, method, seed), checkpoint or self.params.checkpoints[0]
+        if checkpoint not in self.params.checkpoints:
+            raise InputError(f"This study has no checkpoint {checkpoint!r}. Add it to checkpoints.")
+        wanted = _condition(run, test_set, condition, level)
+        record = self.grid.complete([run])[run]
+        stored = Predictions(record, run.evaluation, self.inputs.store)
+        if not len(log_p := stored.log_probabilities(checkpoint, wanted)[0]):
+            raise self._not_kept(run, record, f"predictions for {wanted.test_set} images")
+        return np.exp(log_p.astype(float))
+
+    def model(self, scheme: str, method: str | None = None, seed: int = 0) -> Callable:
+        """The trained network, as a function from uint8 images to probabilities."""
+        from hlu_utils.study.trained import Model
+
+        run = self._run(scheme, method, seed)
+        if not run.is_trained:
+            raise InputError(f"{scheme} is a function that you added, so it has no network here.")
+        record = self.grid.complete([run])[run]
+        if "published" in record or not is_whole_archive(run.weights_path(self.inputs.store)):
+            raise self._not_kept(run, record, "weights")
+        return Model(run, self.params, self.dataset.n_classes, self.data.images.shape[1])
+
+    def compare(
+        self,
+        a: str,
+        b: str,
+        metric: str = "accuracy",
+        test_set: str = "corruption",
+        method: str | None = None,
+    ) -> Interval:
+        """Scheme `a` minus `b`, paired by seed: the `effect`, with `low` and `high` at 95%."""
+        needs_votes = METRICS[metric].against_votes
+        first = self.grid.runs_of(a, method)
+        second = self.grid.runs_of(b, method or first[0].method)
+        Named("test set", {c.test_set: c for c in first[0].evaluation.conditions})[test_set]
+        if needs_votes and (test_set != "clean" or not self.dataset.test.has_several_votes):
+            raise InputError(f"{metric} needs several votes per image, on test_set='clean'.")
+        results = Results(self.grid.complete(first + second), self.inputs)
+        return results.difference((a, first[0].method), (b, first[0].method), metric, test_set)
+
+    def sweep(self, **values: Iterable[Any]) -> pd.DataFrame:
+        """The metrics under every combination of the values, with a column per swept key."""
+        if not values:
+            raise InputError("Name a key and its values, such as sweep(clusters=[10, 100]).")
+        lists = {}
+        for key, given in values.items():
+            if key in (*LISTS, *RUNNING, "profile"):
+                reason = "takes a list already" if key in LISTS else "changes no run"
+                raise InputError(f"{key} cannot be swept, as it {reason}.")
+            if (
+                isinstance(given, str)
+                or not isinstance(given, Iterable)
+                or not (given := list(given))
+            ):
+                raise InputError(f"Give {key} a list of at least one value.")
+            lists[key] = given
+        exports.check_replaceable(self.inputs.store, "sweep.csv")
+        # All are made first, so that a bad value stops the sweep before any training.
+        points = [dict(zip(lists, point, strict=True)) for point in product(*lists.values())]
+        studies = list({(s := Study(**dict(self.params) | p)).params: s for p in points}.values())
+        frames = []
+        while studies:
+            study = studies.pop(0)
+            swept = study.params.model_dump(mode="json", include=set(lists))
+            frames.append(Results(study.records(), study.inputs).metrics.assign(**swept))
+        table = pd.concat(frames, ignore_index=True)
+        table = table[[*lists, *table.columns.drop(list(lists))]]
+        exports.export(self.inputs.store, "sweep.csv", table)
         return table
 
     # The chapters and the command line use what follows; it is not part of the public interface.
 
-    def selectors(self) -> pd.DataFrame:
-        table = audits.selector_table(self.inputs)
-        self.export("selectors.csv", csv_bytes(table))
-        return table
-
-    def claims(self) -> pd.DataFrame:
-        is_hard = audits.hard_images(self.dataset).get("annotator_errors")
-        auroc = Interval(np.nan, np.nan, np.nan, 0)
-        if is_hard is not None:
-            scores = self.inputs.quality_scores("annotated", self.params.channel_order)
-            auroc = auroc_interval(scores, is_hard)
-        table = judge_claims(self.per_seed(), auroc)
-        self.export("claims.csv", csv_bytes(table))
-        return table
-
-    def shown_metrics(self) -> pd.DataFrame:
-        """The metrics at the checkpoint that the chapters show."""
-        metrics = self.metrics()
-        return metrics[metrics.checkpoint == self.params.checkpoints[0]]
-
-    def per_seed(self) -> pd.DataFrame:
-        return results.per_seed(self.shown_metrics())
-
-    def needs_encoder(self, missing: list[Run]) -> bool:
-        starts = {run.labelling.start for run in missing if run.labelling.source == "encoder"}
-        return not all(probabilities_file("encoder", s, self.inputs).exists() for s in starts)
-
-    def check_ready(self, missing: list[Run]) -> None:
-        """Fetch or refuse whatever these runs would otherwise miss halfway."""
-        fetch_shift_files(missing[0].evaluation)
-        if self.needs_encoder(missing):
-            from hlu_utils.models.encoder import require_encoder
-
-            require_encoder()
-
-    def runs(self) -> list[Run]:
-        runs = grid(self.params, self.dataset)
-        for name, entry in own_schemes.entries(self.inputs.store, self.dataset).items():
-            runs += own_schemes.own_runs(name, entry, self.params, self.dataset)
-        if not runs:
-            raise InputError("This data supports none of the chosen schemes. Add clean to them.")
-        return runs
-
     def records(self) -> dict[Run, Record]:
-        return self._complete(self.runs())
+        return self.grid.complete(self.grid.runs())
 
-    def stored(self, runs: list[Run]) -> dict[Run, Record]:
-        return {run: record for run in runs if (record := find_record(self.inputs.store, run.key))}
+    def results(self) -> Results:
+        exports.check_replaceable(self.inputs.store, "metrics.csv")
+        results = Results(self.records(), self.inputs)
+        exports.export(self.inputs.store, "metrics.csv", results.metrics)
+        return results
 
-    def missing(self, runs: list[Run]) -> list[Run]:
-        """The runs without a record, once each, a whole seed before the next."""
-        stored = self.stored(runs)
-        distinct = {run.key: run for run in reversed(runs) if run not in stored}
-        return sorted(reversed(distinct.values()), key=lambda run: run.seed)
+    def selectors(self) -> pd.DataFrame:
+        exports.export(
+            self.inputs.store, "selectors.csv", table := audits.selector_table(self.inputs)
+        )
+        return table
 
-    def export(self, name: str, content: bytes) -> Path:
-        store = self.inputs.store
-        with store.lock(name), writing(store.results / name) as file:
-            file.write(content)
-        return store.results / name
+    def verdicts(self) -> pd.DataFrame:
+        """By the protocol's rules. claims.csv, by the first rules, is written beside them."""
+        results, auroc = self.results(), audits.brisque_auroc(self.inputs)
+        exports.export(self.inputs.store, "claims.csv", judge_claims(results.per_seed, auroc))
+        frames = []
+        for checkpoint in sorted(self.params.checkpoints):
+            difference = Results(results.records, self.inputs, checkpoint).difference
+            frames.append(frame := judge_amended(difference, self.params.methods, auroc))
+            frame.insert(1, "checkpoint", checkpoint)
+        table = pd.concat(frames, ignore_index=True)
+        table.insert(0, "study", matching_profile(self.params) or "own")
+        exports.export(self.inputs.store, "verdicts.csv", table)
+        return table
 
-    def _complete(self, runs: list[Run]) -> dict[Run, Record]:
-        if missing := self.missing(runs):
-            from hlu_utils.study.dispatch import dispatch
+    def _run(self, scheme: str, method: str | None, seed: int) -> Run:
+        runs = {run.seed: run for run in self.grid.runs_of(scheme, method)}
+        if seed not in runs:
+            raise InputError(f"This study has no seed {seed!r}, only {first_few(runs)}.")
+        return runs[seed]
 
-            self.check_ready(missing)
-            dispatch(missing, self.params)
-        stored = self.stored(runs)
-        if lost := [run for run in runs if run not in stored]:
-            raise InputError(
-                f"The workers finished {lost[0]}, but its record is not in "
-                f"{self.params.output_dir}. Every worker must share that folder."
-            )
-        return stored
+    def _not_kept(self, run: Run, record: Record, what: str) -> InputError:
+        why = "were deleted" if "published" not in record else "are not among the published files"
+        if record["format_version"] == 1:
+            why = "were not kept, as its record has format version 1"
+        if run.code:
+            return InputError(f"The {what} of {run} {why}. Run the cell that made it again.")
+        start = _with_absolute_paths(load_parameters(self._profile or "demo", {}))
+        now = self.params.model_copy(update={"methods": (run.method,)})
+        words = ["hlu", "train", str(self._profile or "demo"), "--predictions", run.scheme]
+        for key, value in now:
+            if value != getattr(start, key):
+                text = ",".join(map(str, value)) if key in LISTS else "" if value is None else value
+                words += ["--set", f"{key}={text}"]
+        return InputError(f"The {what} of {run} {why}. This makes them:\n{shlex.join(words)}")
+
+
+def _condition(run: Run, test_set: str, name: str | None, level: int | None) -> Condition:
+    offered = [c for c in (*run.evaluation.conditions, VALIDATION) if c.test_set == test_set]
+    if not offered:
+        raise InputError(
+            f"test_set is clean, rotation, corruption or validation, not {test_set!r}."
+        )
+    fitting = [c for c in offered if name in (None, c.name) and level in (None, c.level)]
+    if len(fitting) != 1:
+        names, levels = (dict.fromkeys(str(c[part]) for c in offered) for part in (1, 2))
+        raise InputError(
+            f"For {test_set}, choose a condition ({', '.join(names)}) "
+            f"and a level ({', '.join(levels)})."
+        )
+    return fitting[0]
 
 
 def _with_absolute_paths(params: Parameters) -> Parameters:

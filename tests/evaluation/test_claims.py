@@ -4,7 +4,7 @@ import pytest
 
 from hlu_utils.evaluation.claims import PREMISE, SHIFTS, judge_claims
 from hlu_utils.evaluation.statistics import Interval
-from hlu_utils.study.schemes import PAPER_SCHEMES
+from hlu_utils.labels.schemes import PAPER_SCHEMES
 
 TIGHT, WIDE = 0.01, 5
 MARGINS = {"accuracy": 0.01, "entropy": 0.05, "log_likelihood": 0.05, "brier": 0.01}  # chapter 8's

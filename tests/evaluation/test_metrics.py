@@ -61,6 +61,6 @@ def test_the_t_interval_is_scipys():
 def test_the_auroc_is_scikit_learns_and_its_interval_has_the_analytic_width():
     scores, is_positive = np.random.default_rng(0).integers(50, size=4000), np.arange(4000) < 2000
     found = auroc_interval(scores.astype(float), is_positive)
-    assert found.estimate == pytest.approx(reference.roc_auc_score(is_positive, scores))
+    assert found.effect == pytest.approx(reference.roc_auc_score(is_positive, scores))
     mann_whitney_error = np.sqrt(4001 / (12 * 2000 * 2000))
     assert found.high - found.low == pytest.approx(2 * 1.96 * mann_whitney_error, rel=0.15)

@@ -11,8 +11,8 @@ from PIL import Image
 
 from hlu_utils import Study, shipped
 from hlu_utils.data.sources.digits import load_digits
-from hlu_utils.report.wording import DEMONSTRATION
-from hlu_utils.study.schemes import DEFAULT_SCHEMES, PAPER_SCHEMES
+from hlu_utils.data.sources.digits import DEMONSTRATION
+from hlu_utils.labels.schemes import DEFAULT_SCHEMES, PAPER_SCHEMES
 
 HOSTILE = ["<script>alert(1)</script>", "$x_1$", "a|b", "{glue}`x`", "=SUM(A1)", "{{ 7*7 }}"]
 

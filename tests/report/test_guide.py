@@ -7,8 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from hlu_utils import shipped
-from hlu_utils.report import parameter_table
-from hlu_utils.study.schemes import SCHEMES
+from tools import parameter_table
+from hlu_utils.labels.schemes import SCHEMES
 
 
 def first_block(page, language):
@@ -18,7 +18,7 @@ def first_block(page, language):
 
 def test_the_parameter_page_follows_the_model():
     page = parameter_table.PAGE.read_text(encoding="utf-8")
-    assert page == parameter_table.refreshed_page(), "python -m hlu_utils.report.parameter_table"
+    assert page == parameter_table.refreshed_page(), "python -m tools.parameter_table"
     assert all(f"`{name.removesuffix('_network')}`" in page for name in SCHEMES)
 
 

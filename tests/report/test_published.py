@@ -1,6 +1,5 @@
 """What is published must follow from the notebooks and the records. `make refresh` mends it."""
 
-import json
 import re
 import shutil
 
@@ -11,14 +10,13 @@ import pytest
 import yaml
 from click.testing import CliRunner
 
-from hlu_utils import Study, shipped
-from hlu_utils.evaluation.claims import PREMISE, judge_claims
-from hlu_utils.evaluation.statistics import Interval
-from hlu_utils.report import parameter_table, published, tables
+from hlu_utils import InputError, Study, shipped
+from hlu_utils.evaluation.metrics import PAPER_METRICS
+from hlu_utils.report import tables
 from hlu_utils.report.chapters import chapter_paths
 from hlu_utils.report.headlines import headlines
-from hlu_utils.study.parameter_sources import load_parameters
-from hlu_utils.study.results import per_seed
+from hlu_utils.study.results import Results
+from tools import parameter_table, protocol, published, refresh
 
 LOCAL_PATH = re.compile(r"(?<![\w/.+=-])/(?:home|Users|root|work|tmp)/|[A-Z]:\\\\Users")
 
@@ -36,49 +34,58 @@ def authored_cells(path):
     return [cell for cell in cells if "injected-parameters" not in cell[2]]
 
 
-def stale_parts():
+def same_table(one, other):
+    one, other = pd.read_csv(one), pd.read_csv(other)
+    numbers = one.select_dtypes("number").columns
+    same_text = one.drop(columns=numbers).equals(other.drop(columns=numbers, errors="ignore"))
+    return same_text and np.allclose(one[numbers], other[numbers], atol=1e-6, equal_nan=True)
+
+
+def stale_parts(study):
+    """`study` has an output folder of its own, so all its results come from the shipped files."""
     chapters, results = shipped.PUBLISHED / "chapters", shipped.PUBLISHED / "results"
+    assert not study.grid.missing(study.grid.runs())
     stale = [
         path.name
         for path in chapter_paths()
         if authored_cells(path) != authored_cells(chapters / path.name)
     ]
-    metrics, claims = (pd.read_csv(results / f"{name}.csv") for name in ("metrics", "claims"))
-    records = [json.loads(path.read_bytes())["metrics"] for path in results.glob("runs/*.json")]
-    recorded = pd.concat(pd.DataFrame(r["rows"], columns=r["columns"]) for r in records)
-    if set(recorded.entropy.round(5)) != set(metrics.entropy.round(5)):
-        stale.append("metrics.csv")
-
-    params = load_parameters(published.PROFILE, {})
-    means = per_seed(metrics[metrics.checkpoint == params.checkpoints[0]])
-    auroc = Interval(*claims.set_index("claim").loc[PREMISE, ["effect", "low", "high"]], 0)
-    if not judge_claims(means, auroc).verdict.equals(claims.verdict):
-        stale.append("claims.csv")
-    if tables.latex_table(tables.table_one(means)) != (results / "table1.tex").read_text("utf-8"):
+    findings, fresh = headlines(study), study.inputs.store.results
+    study.selectors()
+    tables.export_table_one(study.results())
+    stale += [p.name for p in sorted(fresh.glob("*.csv")) if not same_table(p, results / p.name)]
+    if (fresh / "table1.tex").read_bytes() != (results / "table1.tex").read_bytes():
         stale.append("table1.tex")
-    table_one = pd.read_csv(results / "table1.csv", index_col=["test_set", "method", "scheme"])
-    entropy = means.groupby(table_one.index.names).entropy.mean().reindex(table_one.index)
-    if not np.allclose(table_one.entropy_mean, entropy):
-        stale.append("table1.csv")
-    selectors = pd.read_csv(results / "selectors.csv", index_col=["selector", "reference"])
-    if selectors.auroc["nss", "annotator_errors"] != auroc.estimate:
-        stale.append("selectors.csv")
     texts = yaml.safe_load((chapters / "front_page.yaml").read_bytes())["texts"]
-    if texts["findings"] != (findings := headlines(means, claims, params)):
+    if texts["findings"] != findings:
         stale.append("front page")
-    if f"{findings}\n\n{texts['scale']}\n" not in shipped.README.read_text(encoding="utf-8"):
+    if f"{findings}\n\n{texts['scale']}\n" not in refresh.README.read_text(encoding="utf-8"):
         stale.append("README")
     return stale
 
 
+def check_scores_follow_from_predictions(study):
+    """Within the tolerance that the guide states. Returns how many runs have predictions."""
+    runs = [r for r, record in study.records().items() if record["format_version"] > 1]
+    for run in runs:
+        results = Results(study.grid.stored([run]), study.inputs)
+        for row in results.per_seed.itertuples():
+            for metric in PAPER_METRICS:
+                place = (results.checkpoint, row.test_set, metric, study.dataset)
+                found = results.predictions(run).per_image(*place)
+                tolerance = 0.003 if len(found) >= 1000 else 0.03
+                tolerance /= 6 if metric == "accuracy" else 1
+                assert found.mean() == pytest.approx(getattr(row, metric), abs=tolerance), run
+    return len(runs)
+
+
 def check_publication(folder, read_in_browser):
     """Returns the text of the book's pages."""
-    assert stale_parts() == []
     files = [path for path in shipped.PUBLISHED.rglob("*") if path.is_file()]
-    assert sum(path.stat().st_size for path in files) < 15_000_000
-    binary = [path for path in files if path.suffix in (".npy", ".png")]
-    allowed = "probabilities-|density-|kmeans-|upscaled-|method|summary"
-    assert all(re.match(allowed, path.name) for path in binary)
+    assert sum(path.stat().st_size for path in files) < 50_000_000
+    binary = [p for p in files if p.suffix in (".npy", ".png") or p.parent.name == "predictions"]
+    allowed = (*refresh.ARRAYS, "method", "summary")
+    assert all(path.name.startswith(allowed) for path in binary if path.suffix != ".npz")
     assert not [p for p in set(files) - set(binary) if LOCAL_PATH.search(p.read_text("utf-8"))]
 
     command("build")
@@ -90,7 +97,19 @@ def check_publication(folder, read_in_browser):
     return read_in_browser(html, tables_fit_at=(390, 768, 1024, 1280))
 
 
-def test_the_published_study(tmp_path, read_in_browser, monkeypatch):
+def test_the_published_tables_follow_from_the_shipped_files(real_data_dir, tmp_path, monkeypatch):
+    monkeypatch.setenv("HLU_DATA_DIR", str(real_data_dir))
+    study = Study("cpu", output_dir=tmp_path)
+    assert stale_parts(study) == []
+    assert check_scores_follow_from_predictions(study) >= 21
+
+    studies = [study] + [protocol.open_part(part, tmp_path)[0] for part in protocol.PARTS]
+    found = {r["key"] for each in studies for r in each.grid.stored(each.grid.runs()).values()}
+    assert found == {path.stem for path in shipped.PUBLISHED.glob("results/runs/*")}
+    assert found >= {path.stem for path in shipped.PUBLISHED.glob("results/predictions/*")}
+
+
+def test_the_published_book(tmp_path, read_in_browser, monkeypatch):
     monkeypatch.chdir(tmp_path)
     pages = check_publication(tmp_path, read_in_browser)
     assert "08_findings.ipynb out.ipynb -p profile cpu" in pages["08_findings"]
@@ -104,8 +123,9 @@ def small_project(write_tiny, tmp_path, monkeypatch):
     profile = write_tiny(tmp_path, schemes=schemes, seeds=[0, 1, 2], epochs=1, output_dir="out")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(published, "PROFILE", profile)
+    monkeypatch.setattr(published, "FURTHER", ())
     monkeypatch.setattr(shipped, "PUBLISHED", tmp_path / "published")
-    for module, name in ((shipped, "README"), (parameter_table, "PAGE")):
+    for module, name in ((refresh, "README"), (parameter_table, "PAGE")):
         original = getattr(module, name)
         monkeypatch.setattr(module, name, shutil.copyfile(original, tmp_path / original.name))
     return profile
@@ -115,49 +135,52 @@ def test_a_refreshed_study_is_whole_and_each_later_change_shows(
     small_project, tmp_path, trained, read_in_browser, monkeypatch
 ):
     assert "no executed chapters" in command("build", status=1)
-    (left_over := shipped.PUBLISHED / "results/runs/unused.json").parent.mkdir(parents=True)
-    left_over.write_text("{}")
     Study(small_project, clusters=3).weights("nss_dilution")
     command("refresh")
-    assert not left_over.exists()
     assert len(list(shipped.PUBLISHED.glob("results/arrays/kmeans-*"))) == 1
     pages = check_publication(tmp_path, read_in_browser)
-    assert "Of the paper's 11 claims" in pages["index"]
+    assert "After 1 epoch of ResNet-18 at width 4 on 134 images" in pages["index"]
+    assert "Does it memorise?" in pages["04_training"]
     assert "08_findings.ipynb out.ipynb -p profile my_study.yaml" in pages["08_findings"]
 
     # A reader with empty caches trains nothing, and is spared the slow scores too.
     for slow in (
-        "probabilities._compute",
-        "inputs.sparsity_scores",
-        "inputs.nearest_classes",
-        "audits._upscaled_scores",
+        "study.inputs.Inputs._out_of_fold",
+        "labels.selectors.sparsity_scores",
+        "labels.assigners.nearest_classes",
+        "study.audits._upscaled_scores",
     ):
-        monkeypatch.delattr(f"hlu_utils.study.{slow}")
+        monkeypatch.setattr(f"hlu_utils.{slow}", None)
     trained.clear()
     reader = Study(small_project, output_dir="elsewhere")
     assert reader.metrics().equals(Study(small_project).metrics())
     for scheme in ("graded_dilution", "density_dilution"):
         assert (reader.weights(scheme) == Study(small_project).weights(scheme)).all()
     assert "semantic_network" in set(reader.selectors().selector)
+    assert stale_parts(reader) == []
+    assert check_scores_follow_from_predictions(reader) == 15
+    assert reader.compare("nss_dilution", "clean").over == "seeds and images"
+    assert reader.predictions("clean").shape == (40, 10)
+    with pytest.raises(InputError, match=r"not among the published files[\s\S]*--predictions clean"):
+        reader.predictions("clean", test_set="corruption")
     assert not trained
 
     chapter = shipped.PUBLISHED / "chapters/04_training.ipynb"
     results = shipped.PUBLISHED / "results"
     claims = results / "claims.csv"
     for path, old, new, stale in (
-        (shipped.README, "11 claims", "12 claims", ["README"]),
-        (chapter, "records()", "runs()", [chapter.name]),
-        (claims, "inconclusive", "supported", [claims.name, "front page", "README"]),
+        (refresh.README, "After 1 epoch", "After 2 epochs", ["README"]),
+        (chapter, "curves()", "lines()", [chapter.name]),
+        (claims, "inconclusive", "supported", [claims.name]),
+        (results / "verdicts.csv", "inconclusive", "supported", ["verdicts.csv"]),
         (results / "table1.tex", "0.", "1.", ["table1.tex"]),
         (results / "table1.csv", ",clean,", ",one_annotator,", ["table1.csv"]),
         (results / "selectors.csv", "False,0.", "False,0.0", ["selectors.csv"]),
     ):
         original = path.read_bytes()
         path.write_bytes(original.replace(old.encode(), new.encode()))
-        assert stale_parts() == stale
+        assert stale_parts(reader) == stale
         path.write_bytes(original)
-    next(shipped.PUBLISHED.glob("results/runs/*")).unlink()
-    assert stale_parts() == ["metrics.csv"]
 
 
 def test_a_readers_own_scheme_is_not_published(small_project, trained):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from hlu_utils import InputError, Study, dilute, nearest_classes, select_pool
-from hlu_utils.study.schemes import SCHEMES
+from hlu_utils.labels.schemes import SCHEMES
 
 
 def test_nss_dilution_is_the_chapters_four_lines(tiny):

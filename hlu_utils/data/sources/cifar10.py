@@ -9,7 +9,7 @@ import numpy as np
 from filelock import FileLock
 
 from hlu_utils.data import downloads
-from hlu_utils.data.dataset import Annotations, Dataset, ImageSet
+from hlu_utils.data.dataset import Annotations, Dataset, ImageSet, Source
 from hlu_utils.data.splits import hold_out
 from hlu_utils.errors import InputError
 
@@ -44,7 +44,7 @@ def load_cifar10(
     votes = annotations.votes(n, len(CLASS_NAMES))
     test_names = np.arange(N_TEST).astype(str)
     return Dataset(
-        kind="cifar10",
+        source=CIFAR10,
         class_names=CLASS_NAMES,
         annotated=ImageSet(images[:n], labels[:n], votes, np.arange(n).astype(str)),
         annotations=annotations,
@@ -87,10 +87,10 @@ def _read_images(folder: Path) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _read_torchvision_copy(folder: Path) -> tuple[np.ndarray, np.ndarray]:
-    from torchvision.datasets import CIFAR10
+    from torchvision import datasets
 
     try:
-        parts = [CIFAR10(str(folder), train=train) for train in (True, False)]
+        parts = [datasets.CIFAR10(str(folder), train=train) for train in (True, False)]
     except RuntimeError as error:
         raise InputError(
             f"{folder / 'cifar-10-batches-py'} is incomplete or damaged. "
@@ -137,3 +137,24 @@ def official_corruption(folder: Path, name: str, severity: int) -> np.ndarray:
             f"{path} is cut short or damaged. Delete it, and it is taken from "
             f"{downloads.CIFAR10C.url} again."
         ) from error
+
+
+CIFAR10 = Source(
+    "cifar10",
+    lambda n_images, validation_fraction: load_cifar10(
+        downloads.data_dir(), n_images, validation_fraction
+    ),
+    title="CIFAR-10",
+    heading="**CIFAR-10**, with the annotations of CIFAR-10N",
+    credit=(
+        "The images and their clean labels are CIFAR-10 {cite:p}`krizhevsky2009`, which "
+        "states no licence and asks for a citation. In CIFAR-10N {cite:p}`wei2022` (CC BY-NC "
+        "4.0), workers on Mechanical Turk labelled each training image three times. Many "
+        'workers shared the task, so an "annotator" here is the first, second or third label '
+        "of every image, not one person. In CIFAR-10H {cite:p}`peterson2019` (CC BY-NC-SA "
+        "4.0), about fifty participants labelled each test image."
+    ),
+    vote_titles=("CIFAR-10N", "CIFAR-10H"),
+    official_corruption=lambda *condition: official_corruption(downloads.data_dir(), *condition),
+    has_official_corruptions=lambda: has_official_corruptions(downloads.data_dir()),
+)

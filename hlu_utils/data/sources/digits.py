@@ -3,12 +3,14 @@
 import numpy as np
 from PIL import Image
 from scipy.special import softmax
-from sklearn import datasets
 
-from hlu_utils.data.dataset import Annotations, Dataset, ImageSet
+from hlu_utils.data.dataset import Annotations, Dataset, ImageSet, Source
 from hlu_utils.data.splits import hold_out
 from hlu_utils.data.votes import worst_case_labels
 
+DEMONSTRATION = (
+    "This is a demonstration on simulated labels. It is no evidence for or against the paper."
+)
 N_DIGITS = 1797
 # Chosen so that a simulated annotator errs about as often as one of CIFAR-10N's.
 _TEMPERATURE = 190.0
@@ -16,11 +18,14 @@ _VOTES_PER_TEST_IMAGE = 50
 
 
 def load_digits(
-    size: int, n_images: int | None, test_fraction: float, validation_fraction: float
+    image_size: int, n_images: int | None, test_fraction: float, validation_fraction: float
 ) -> Dataset:
+    from sklearn import datasets
+
+    size = (image_size, image_size)
     pixels, labels = datasets.load_digits(return_X_y=True)
     grey = (pixels * 255 / 16).round().astype(np.uint8).reshape(-1, 8, 8)
-    enlarged = [Image.fromarray(g).resize((size, size), Image.Resampling.BICUBIC) for g in grey]
+    enlarged = [Image.fromarray(g).resize(size, Image.Resampling.BICUBIC) for g in grey]
     images = np.stack([np.asarray(image.convert("RGB")) for image in enlarged])
 
     # A simulated annotator picks a class by how near the image is to that class's mean.
@@ -38,7 +43,7 @@ def load_digits(
     votes = annotations.votes(len(rest), 10)
     test_votes = (simulated[test, :, None] == np.arange(10)).sum(axis=1)
     return Dataset(
-        kind="digits",
+        source=DIGITS,
         class_names=tuple("0123456789"),
         annotated=ImageSet(images[rest], labels[rest], votes, rest.astype(str)),
         annotations=annotations,
@@ -46,3 +51,19 @@ def load_digits(
         is_validation=hold_out(labels[rest], validation_fraction),
         test=ImageSet(images[test], labels[test], test_votes, test.astype(str)),
     )
+
+
+DIGITS = Source(
+    "digits",
+    load_digits,
+    title="digits with simulated annotators",
+    heading=f"**{DEMONSTRATION}** Handwritten digits",
+    credit=(
+        "The images are the handwritten digits of {cite:t}`alpaydin1998` (CC BY 4.0), which "
+        "come with scikit-learn. No person gave the votes: each of three simulated annotators "
+        "draws a class by how near the image is to that class's mean. Wherever the book says "
+        '"human", it means this simulation.'
+    ),
+    caveat=DEMONSTRATION,
+    is_simulated=True,
+)

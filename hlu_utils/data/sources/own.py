@@ -1,16 +1,63 @@
 """A user's collection as a data set: resized, and split for training, validation and test."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
-from hlu_utils.data.dataset import Annotations, Dataset, ImageSet, fingerprint
+from hlu_utils.data.dataset import Annotations, Dataset, File, ImageSet, Source, fingerprint
 from hlu_utils.data.images import read_each, read_image, resize
-from hlu_utils.data.own.collection import Collection
+from hlu_utils.data.own.collection import Collection, read_collection
 from hlu_utils.data.splits import hold_out
 from hlu_utils.data.votes import worst_case_labels
 from hlu_utils.errors import InputError, first_few
+
+
+def load_own(
+    images: Path,
+    annotations: Path | None,
+    true_label_column: str | None,
+    image_size: int,
+    test_fraction: float,
+    validation_fraction: float,
+    keep: Callable[..., np.ndarray],
+) -> Dataset:
+    collection = read_collection(images, annotations, true_label_column)
+    names = collection.names.tolist()
+    files = list(read_each(collection.root, names, _identify, "Identifying images"))
+    pixels = keep("pixels", lambda _, size: read_resized(collection, size), files, image_size)
+    dataset = own_dataset(collection, pixels, test_fraction, validation_fraction)
+    return replace(dataset, files=dict(zip(names, files, strict=True)))
+
+
+def _identify(path: Path) -> File:
+    with path.open("rb") as file:
+        return File(hashlib.file_digest(file, "sha256").hexdigest()[:16], file.tell())
+
+
+OWN = Source(
+    "own",
+    load_own,
+    title="your own",
+    heading="**Your images and labels**",
+    credit='Each image has one label, and "clean" means that label.',
+    caveat="The paper's claims concern its own data. Here they are questions put to yours.",
+)
+
+
+def _credit(collection: Collection) -> str:
+    if collection.has_true_labels:
+        return 'The labels are your table\'s, and "clean" means its column of true labels.'
+    if (collection.votes.sum(axis=1) > 1).any():
+        return (
+            'No true labels were named, so **"clean" means the majority vote**, with ties broken '
+            "by a seeded draw. A vote counts as wrong when it differs from the majority, and "
+            "accuracy is agreement with the majority."
+        )
+    return OWN.credit
 
 
 def read_resized(collection: Collection, size: int) -> np.ndarray:
@@ -39,7 +86,7 @@ def own_dataset(
     is_test = split == "test"
     annotated = everything.take(~is_test)
     return Dataset(
-        kind="own",
+        source=replace(OWN, credit=_credit(collection)),
         class_names=collection.class_names,
         annotated=annotated,
         annotations=_annotations_of(collection.annotations, ~is_test),

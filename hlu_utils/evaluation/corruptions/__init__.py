@@ -8,6 +8,7 @@ from difflib import get_close_matches
 
 import numpy as np
 
+from hlu_utils.data.arrays import checked_images
 from hlu_utils.errors import InputError
 from hlu_utils.evaluation.corruptions import blur, colour, digital, noise, spatter, weather
 
@@ -51,8 +52,7 @@ def corrupt(images: np.ndarray, name: str, severity: int, seed: int = 0) -> np.n
     images and stay the same at other sizes. An image's random draws depend on the seed and its
     position, not on how many images follow. `frost` downloads five photos on first use.
     """
-    images = np.asarray(images)
-    _check_images(images)
+    images = checked_images(images, _SMALLEST_SIDE)
     _check_condition(name, severity, seed)
     bits = np.random.PCG64([int(seed), CORRUPTIONS.index(name), int(severity)])
     batch = images if images.ndim == 4 else images[..., None]
@@ -62,19 +62,6 @@ def corrupt(images: np.ndarray, name: str, severity: int, seed: int = 0) -> np.n
         chunk = np.ascontiguousarray(batch[start : start + step])
         corrupted[start : start + step] = _FUNCTIONS[name](chunk, int(severity) - 1, bits)
     return corrupted.reshape(images.shape)
-
-
-def _check_images(images: np.ndarray) -> None:
-    if images.dtype != np.uint8:
-        raise InputError(f"images must be uint8 with values 0 to 255, not {images.dtype}")
-    if images.ndim < 3 or images.shape[3:] not in ((), (3,)):
-        raise InputError(f"images must have shape (n, h, w, 3) or (n, h, w), not {images.shape}")
-    if min(images.shape[1:3]) < _SMALLEST_SIDE:
-        hint = " For one colour image, pass image[None]." if images.shape[2:] == (3,) else ""
-        raise InputError(
-            f"images must be at least {_SMALLEST_SIDE} pixels high and wide, "
-            f"but their shape is {images.shape}.{hint}"
-        )
 
 
 def _check_condition(name: str, severity: int, seed: int) -> None:

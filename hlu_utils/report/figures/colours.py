@@ -2,7 +2,7 @@
 
 from zlib import crc32
 
-from hlu_utils.study.schemes import is_built_in, pool_variant
+from hlu_utils.labels.schemes import is_built_in, scheme_named
 
 # Okabe and Ito's palette for the paper's schemes, and Tol's darker tones for the others.
 _PAPER = {
@@ -20,8 +20,7 @@ NEUTRAL = "#777777"
 
 
 def colour_of(scheme: str) -> str:
-    if variant := pool_variant(scheme):
-        scheme = variant[0]
     if not is_built_in(scheme):
         return _OWN[crc32(scheme.encode()) % len(_OWN)]
+    scheme = scheme_named(scheme).parent or scheme
     return _PAPER.get(scheme) or _MODEL_LABELLED.get(scheme.partition("_")[0], NEUTRAL)

@@ -10,10 +10,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from hlu_utils.labels.schemes import title_of
 from hlu_utils.report.figures.colours import NEUTRAL, colour_of
 from hlu_utils.report.figures.images import short
 from hlu_utils.report.tables import selector_title
-from hlu_utils.study.schemes import title_of
 
 MOST_CLASSES = 15
 

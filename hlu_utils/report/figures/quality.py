@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 
-from hlu_utils.labels.brisque import aggd_density, fit_aggd
 from hlu_utils.labels.dilution import select_pool
+from hlu_utils.labels.scene_statistics import aggd_density, fit_aggd
 from hlu_utils.report.figures.colours import colour_of
 
 _BLUE, _GREY = colour_of("nss_dilution"), "#BBBBBB"

@@ -12,15 +12,15 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from hlu_utils.evaluation.claims import MARGINS, SHIFTS
-from hlu_utils.evaluation.statistics import paired_difference
+from hlu_utils.evaluation.metrics import METRICS
+from hlu_utils.labels.schemes import title_of
+from hlu_utils.models.settings import METHODS
 from hlu_utils.report.figures.colours import NEUTRAL, colour_of
 from hlu_utils.report.figures.images import short
 from hlu_utils.report.tables import comparison_title
-from hlu_utils.report.wording import METRIC_TITLES, TEST_SETS, scale_of
-from hlu_utils.study.parameters import METHODS
-from hlu_utils.study.schemes import title_of
+from hlu_utils.report.wording import TEST_SETS
+from hlu_utils.study.results import Results
 
-METHOD_MARKERS = {"vanilla": "o", "mc_dropout": "s", "duq": "^"}
 VERDICT_STYLES = {
     "supported": {"color": "#117733", "marker": "o"},
     "contradicted": {"color": "#CC3311", "marker": "X"},
@@ -62,11 +62,11 @@ def dots(ax: Axes, per_seed: pd.DataFrame, metric: str) -> Axes:
     schemes, methods = list(per_seed.scheme.unique()), list(per_seed.method.unique())
     for (scheme, method), rows in per_seed.groupby(["scheme", "method"]):
         place = schemes.index(scheme) + 0.24 * (methods.index(method) - (len(methods) - 1) / 2)
-        values, colour = scale_of(metric) * rows[metric], colour_of(scheme)
+        values, colour = METRICS[metric].scale * rows[metric], colour_of(scheme)
         ax.plot([values.min(), values.max()], [place, place], color=colour, linewidth=1)
-        ax.plot(values.mean(), place, METHOD_MARKERS[method], color=colour)
+        ax.plot(values.mean(), place, METHODS[method].marker, color=colour)
     scheme_rows(ax, schemes)
-    ax.set_xlabel(METRIC_TITLES[metric])
+    ax.set_xlabel(METRICS[metric].title)
     return ax
 
 
@@ -80,38 +80,39 @@ def dot_panels(per_seed: pd.DataFrame, panels: Sequence[Sequence[tuple[str, str]
         dots(ax, per_seed[per_seed.test_set == test_set], metric)
         ax.set_title(TEST_SETS[test_set].capitalize())
     if len(methods) > 1:
-        marks = [Line2D([], [], color=NEUTRAL, marker=METHOD_MARKERS[m], lw=0) for m in methods]
-        figure.legend(marks, [METHODS[m] for m in methods], loc="outside lower center", ncols=3)
+        marks = [Line2D([], [], color=NEUTRAL, marker=METHODS[m].marker, lw=0) for m in methods]
+        figure.legend(
+            marks, [METHODS[m].title for m in methods], loc="outside lower center", ncols=3
+        )
     return figure
 
 
 def differences(
     ax: Axes,
-    per_seed: pd.DataFrame,
+    results: Results,
     schemes: Sequence[str],
     baseline: str,
     test_set: str,
     metric: str,
 ) -> Axes:
     """Each scheme minus the baseline, paired by seed, with its 95% interval."""
-    method = per_seed.method.iloc[0]
     for place, scheme in enumerate(schemes):
-        found = paired_difference(per_seed, metric, test_set, (scheme, method), (baseline, method))
-        found = found.times(scale_of(metric))
-        ax.plot([found.low, found.high], [place, place], color=colour_of(scheme))
-        ax.plot(found.estimate, place, "o", color=colour_of(scheme))
+        found = results.difference(scheme, baseline, metric, test_set).times(METRICS[metric].scale)
+        line = "--" if found.over == "seeds" else "-"
+        ax.plot([found.low, found.high], [place, place], line, color=colour_of(scheme))
+        ax.plot(found.effect, place, "o", color=colour_of(scheme))
     ax.axvline(0, color=NEUTRAL, linestyle=":")
     scheme_rows(ax, schemes)
-    ax.set(xlabel=f"Change in {METRIC_TITLES[metric].lower().replace('%', 'points')}")
+    ax.set(xlabel=f"Change in {METRICS[metric].title.lower().replace('%', 'points')}")
     ax.set_title(TEST_SETS[test_set].capitalize())
     return ax
 
 
-def difference_panels(per_seed: pd.DataFrame, schemes: Sequence[str], baseline: str) -> Figure:
+def difference_panels(results: Results, schemes: Sequence[str], baseline: str) -> Figure:
     figure, axes = plt.subplots(2, 2, figsize=(7, 1.8 + 0.5 * len(schemes)), sharey=True)
     for row, test_set in zip(axes, SHIFTS, strict=True):
         for ax, metric in zip(row, ("accuracy", "entropy"), strict=True):
-            differences(ax, per_seed, schemes, baseline, test_set, metric)
+            differences(ax, results, schemes, baseline, test_set, metric)
     return figure
 
 
@@ -119,7 +120,7 @@ def corruption_heat_map(ax: Axes, metrics: pd.DataFrame) -> Axes:
     corrupted = metrics[metrics.test_set == "corruption"]
     accuracy = 100 * corrupted.pivot_table("accuracy", "condition", "scheme", sort=False)
     accuracy = accuracy.rename(index=lambda name: name.replace("_", " "), columns=_name)
-    bar = {"label": METRIC_TITLES["accuracy"]}
+    bar = {"label": METRICS["accuracy"].title}
     sns.heatmap(
         accuracy, annot=True, fmt=".0f", cmap="viridis", cbar_kws=bar, yticklabels=True, ax=ax
     )
@@ -146,11 +147,12 @@ def claim_effects(ax: Axes, claims: pd.DataFrame) -> Axes:
     ax.set_xscale("symlog", linthresh=1)
     for place, row in enumerate(claims.itertuples()):
         effect, low, high = np.array([row.effect, row.low, row.high]) / MARGINS[row.metric]
-        ax.plot([low, high], [place, place], color=VERDICT_STYLES[row.verdict]["color"])
+        line = "--" if row.interval_over == "seeds" else "-"
+        ax.plot([low, high], [place, place], line, color=VERDICT_STYLES[row.verdict]["color"])
         ax.plot(effect, place, markersize=6, **VERDICT_STYLES[row.verdict])  # type: ignore[arg-type]
     ax.axvspan(-1, 1, color="#EEEEEE", zorder=0)
     ax.axvline(0, color=NEUTRAL, linestyle=":")
-    names = map(comparison_title, claims.comparison, claims.metric)
+    names = map(comparison_title, claims.comparison, claims.metric, claims.method)
     ax.set_yticks(range(len(claims)), names, fontsize=8.5)
     ax.xaxis.set_major_formatter("{x:g}")
     ax.set(xlabel="Effect, in margins", ylim=(len(claims) - 0.5, -0.5))

@@ -1,10 +1,10 @@
-"""The guide's table of parameters. `python -m hlu_utils.report.parameter_table` rewrites it."""
+"""The guide's table of parameters. `python -m tools.parameter_table` rewrites it."""
 
 from typing import Any, Literal, get_args, get_origin
 
 from hlu_utils import shipped
 from hlu_utils.study.parameter_sources import allowed_range
-from hlu_utils.study.parameters import Parameters
+from hlu_utils.study.parameters import CHOICES, LISTS, Parameters
 
 PAGE = shipped.BOOK / "guide" / "parameters.md"
 _HEADER = "| Key | Default | Meaning |\n| --- | --- | --- |\n"
@@ -24,6 +24,7 @@ def refreshed_page() -> str:
     rows = []
     for key, field in Parameters.model_fields.items():
         choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
+        choices = choices or (CHOICES.get(key, ()) if key not in LISTS else ())
         allowed = ", ".join(f"`{choice}`" for choice in choices) or allowed_range(key)
         meaning = f"{field.description} ({allowed})" if allowed else field.description
         rows.append(f"| `{key}` | {_shown(field.default)} | {meaning} |\n")

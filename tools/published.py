@@ -11,6 +11,7 @@ from hlu_utils.errors import InputError
 from hlu_utils.report.site import FRONT_PAGE, build_site, check_replaceable, put_in_place
 
 PROFILE = "cpu"
+FURTHER = ("memorise", "long", "pretrained")  # each counts once all its runs are published
 
 
 @click.group(cls=Commands)
@@ -36,13 +37,13 @@ def build() -> None:
 def refresh() -> None:
     """Execute the chapters again, and rewrite the published files and the README's findings."""
     # Imported here, so that a build need not wait for the scientific libraries.
-    from hlu_utils.report.refresh import check_publishable, publish
     from hlu_utils.study.study import Study
+    from tools.refresh import check_publishable, publish
 
     study = Study(PROFILE)
     check_publishable(study)
     train_missing(study)
-    publish(study, click.echo)
+    publish(study, PROFILE, FURTHER, click.echo)
     click.echo(f"Refreshed {shipped.PUBLISHED} and the README.")
 
 

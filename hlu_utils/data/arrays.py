@@ -1,0 +1,42 @@
+"""The images that a caller hands to a public function, checked in one way for all of them."""
+
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from hlu_utils.data.images import as_rgb
+from hlu_utils.errors import InputError
+
+
+def as_pixels(image: Any) -> np.ndarray:
+    """NumPy alone would take a palette's indices, or another colour space, for the picture."""
+    is_plain = not isinstance(image, Image.Image) or image.mode in ("L", "I", "F")
+    return np.asarray(image) if is_plain else as_rgb(image)
+
+
+def checked_images(images: Any, smallest_side: int = 1) -> np.ndarray:
+    """uint8 (n, height, width, 3) or (n, height, width)."""
+    if isinstance(images, list | tuple):
+        images = [as_pixels(image) for image in images]
+        if len({image.shape for image in images}) > 1:
+            raise InputError("images must all have one size; pass each size separately.")
+    images = np.asarray(images)
+    if images.dtype != np.uint8:
+        raise InputError(
+            f"images must be uint8 in 0..255, not {images.dtype}. "
+            "For floats in 0..1, pass (images * 255).round().astype('uint8')."
+        )
+    # One picture with 1, 3 or 4 channels would pass for a stack of narrow grey ones.
+    is_grey_stack = images.ndim == 3 and images.shape[2] > 4
+    if not is_grey_stack and images.shape[3:] != (3,):
+        raise InputError(
+            "images must have shape (n, height, width, 3) or (n, height, width), "
+            f"not {images.shape}. For a single image, pass image[None]."
+        )
+    if min(images.shape[1:3]) < smallest_side:
+        raise InputError(
+            f"images must be at least {smallest_side} x {smallest_side} pixels, "
+            f"but their shape is {images.shape}."
+        )
+    return images

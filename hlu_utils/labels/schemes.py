@@ -1,0 +1,115 @@
+"""The named label schemes."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from hlu_utils.labels.labelling import Labelling
+from hlu_utils.labels.selectors import SELECTORS
+from hlu_utils.named import Named
+
+
+@dataclass(frozen=True)
+class Scheme:
+    title: str
+    labelling: Labelling  # a study fills in the settings that it needs
+    settings: Mapping[str, Any] = field(default_factory=dict)  # in place of the study's
+    method: str | None = None  # the only one that it is trained with
+    loss: str = "cross_entropy"
+    # The wrong classes' share, from the labels that dilution adds per image and the class count.
+    smoothing: Callable[[float, int], float] | None = None
+    parent: str | None = None  # the scheme that it is a variant of
+
+
+_CLEAN, _NOISE, _ONE = Labelling("clean"), Labelling("worst_case"), Labelling("one_annotator")
+_NSS = Labelling("clean", "nss", "kmeans")
+PAPER_SCHEMES = {
+    "clean": Scheme("Clean", _CLEAN),
+    "human_noise": Scheme("Human noise", _NOISE),
+    "synthetic_noise": Scheme("Synthetic noise", Labelling("synthetic")),
+    "human_dilution": Scheme("Human dilution", Labelling("distinct_votes")),
+    "random_dilution": Scheme("Random dilution", replace(_NSS, selector="random")),
+    "density_dilution": Scheme("Density dilution", replace(_NSS, selector="density")),
+    "nss_dilution": Scheme("NSS dilution", _NSS),
+}
+_CONTROLS = {
+    "label_smoothing": Scheme(
+        "Label smoothing", _CLEAN, smoothing=lambda added, _: added / (1 + added)
+    ),
+    "nss_equal_weight": Scheme("NSS, no extra weight", replace(_NSS, equal_weight=True)),
+    "nss_copies": Scheme("NSS, as copies", replace(_NSS, copies=True)),
+    "nss_random_labels": Scheme("NSS, random labels", replace(_NSS, assigner="random")),
+    "majority_vote": Scheme("Majority vote", Labelling("majority")),
+    "vote_shares": Scheme("Vote shares", Labelling("vote_shares")),
+    "one_annotator": Scheme("One annotator", _ONE),
+    "one_annotator_nss": Scheme("One annotator, NSS", replace(_NSS, start="one_annotator")),
+}
+_FROM_PROBABILITIES = {
+    "semantic_dilution": Scheme("Semantic dilution", Labelling("clean", "semantic", "semantic")),
+    "hybrid_dilution": Scheme("Hybrid dilution", Labelling("clean", "hybrid", "semantic")),
+    "graded_dilution": Scheme("Graded dilution", replace(_ONE, assigner="graded")),
+    "relabelled": Scheme("Relabelled", replace(_ONE, assigner="relabel")),
+}
+# A study that uses the encoder can show the project's own network beside it.
+MODEL_LABELLED = _FROM_PROBABILITIES | {
+    f"{name}_network": Scheme(
+        f"{scheme.title}, own network", scheme.labelling, {"probability_source": "network"}
+    )
+    for name, scheme in _FROM_PROBABILITIES.items()
+}
+# No reader's scheme can have these names. Any other built-in yields to hers unless it is asked for.
+RESERVED = PAPER_SCHEMES | _CONTROLS | MODEL_LABELLED
+BASELINES = {
+    "one_annotator_distilled": Scheme("Distilled", replace(_ONE, assigner="distil")),
+    "one_annotator_smoothed": Scheme(
+        "One annotator, smoothed", _ONE, smoothing=lambda _, classes: 0.1 * (1 - 1 / classes)
+    ),
+    "one_annotator_gce": Scheme("One annotator, robust loss", _ONE, loss="generalised"),
+}
+VARIANTS = {
+    "synthetic_noise_exact": Scheme("Synthetic noise, exact", Labelling("synthetic_exact")),
+    "synthetic_noise_original": Scheme(
+        "Synthetic noise, original", Labelling("synthetic_original")
+    ),
+    "human_noise_shuffled": Scheme("Human noise, shuffled", Labelling("worst_case_shuffled")),
+    "human_noise_full_penalty": Scheme(
+        "Human noise, full penalty", _NOISE, {"duq_penalty": 0.5, "duq_penalty_every": 1}, "duq"
+    ),
+}
+_OF_EVERY_SELECTOR = {
+    f"{name}_dilution": Scheme(f"{selector.title} dilution", replace(_NSS, selector=name))
+    for name, selector in SELECTORS.items()
+    if f"{name}_dilution" not in RESERVED
+}
+SCHEMES = Named("scheme", RESERVED | BASELINES | VARIANTS | _OF_EVERY_SELECTOR)
+DEFAULT_SCHEMES = (
+    *PAPER_SCHEMES,
+    "nss_dilution_pool10",
+    "nss_dilution_pool70",
+    *_CONTROLS,
+    *_FROM_PROBABILITIES,
+)
+
+_NUMBERED = re.compile(
+    r"((?:random|density|nss)_dilution)_(?:pool(100|[1-9][0-9]?)|clusters([1-9][0-9]{0,3}))"
+)
+
+
+def scheme_named(name: str) -> Scheme:
+    """`nss_dilution_pool70` is `nss_dilution` with a pool of 0.7; `_clusters30` is alike."""
+    if not (match := _NUMBERED.fullmatch(str(name))):
+        return SCHEMES[name]
+    parent, percent, clusters = match.groups()
+    detail = f"{percent}% pool" if percent else f"{clusters} clusters"
+    settings = {"pool_fraction": int(percent) / 100} if percent else {"clusters": int(clusters)}
+    scheme = SCHEMES[parent]
+    return replace(scheme, title=f"{scheme.title}, {detail}", settings=settings, parent=parent)
+
+
+def is_built_in(name: str) -> bool:
+    return name in SCHEMES or _NUMBERED.fullmatch(name) is not None
+
+
+def title_of(name: str) -> str:
+    return scheme_named(name).title if is_built_in(name) else name

@@ -1,0 +1,119 @@
+"""Which runs a study has, built-in and a reader's own, and which of them are done."""
+
+from hlu_utils.errors import InputError
+from hlu_utils.labels.labelling import why_impossible
+from hlu_utils.labels.schemes import is_built_in
+from hlu_utils.models.settings import BACKBONES
+from hlu_utils.named import suggestion
+from hlu_utils.study import own_schemes
+from hlu_utils.study.conditions import fetch_shift_files
+from hlu_utils.study.inputs import Inputs
+from hlu_utils.study.predictions import is_done, is_whole_archive, predictions_path
+from hlu_utils.study.records import Record, find_record, record_path
+from hlu_utils.study.runs import Run, built_in_runs, labelling_of
+from hlu_utils.study.store import notice
+
+
+class Grid:
+    def __init__(self, inputs: Inputs) -> None:
+        self.inputs, self.params, self.store = inputs, inputs.params, inputs.store
+
+    def _plan(self) -> tuple[dict[str, list[Run]], dict[str, str]]:
+        params, dataset = self.params, self.inputs.dataset
+        runs, left_out = {}, {}
+        for name in params.schemes:
+            if reason := why_impossible(labelling_of(name, params, dataset), dataset):
+                left_out[name] = reason
+            else:
+                runs[name] = built_in_runs(name, params, dataset)
+        for name, entry in own_schemes.entries(self.store, dataset).items():
+            if name in params.schemes:
+                raise InputError(
+                    f"{name} is both a built-in scheme and one of yours in {self.store.folder}. "
+                    "Take it out of schemes, or choose another output folder."
+                )
+            # Her functions live in her notebook, so only she can train the runs that need them.
+            found = entry.runs(name, params, dataset)
+            runs[name] = [run for run in found if not run.code or find_record(self.store, run)]
+            if not entry.covers(params.seeds) or not found or runs[name] != found:
+                runs[name] = []
+                left_out[name] = "its cell has not been run with these parameters"
+        return runs, left_out
+
+    def left_out(self) -> dict[str, str]:
+        """The schemes that the study cannot have, each with the reason."""
+        return self._plan()[1]
+
+    def runs(self) -> list[Run]:
+        if not (runs := [run for each in self._plan()[0].values() for run in each]):
+            raise InputError("This data supports none of the chosen schemes. Add clean to them.")
+        return runs
+
+    def runs_of(
+        self, scheme: str, method: str | None = None, every_method: bool = False
+    ) -> list[Run]:
+        """The scheme's runs with one method: by default, the first that it has."""
+        runs, left_out = self._plan()
+        if scheme in left_out:
+            raise InputError(f"{scheme} is not available: {left_out[scheme]}.")
+        if scheme not in runs:
+            advice = "Add it to schemes." if is_built_in(str(scheme)) else suggestion(scheme, runs)
+            raise InputError(f"This study has no scheme {scheme!r}. {advice}")
+        methods = list(dict.fromkeys(run.method for run in runs[scheme]))
+        if method is not None and method not in methods:
+            raise InputError(f"{scheme} has no method {method!r} here, only {', '.join(methods)}.")
+        return [run for run in runs[scheme] if every_method or run.method == (method or methods[0])]
+
+    def stored(self, runs: list[Run]) -> dict[Run, Record]:
+        return {run: record for run in runs if (record := find_record(self.store, run))}
+
+    def missing(self, runs: list[Run], whole: bool = False) -> list[Run]:
+        """The runs that are not done, once each, a whole seed before the next."""
+        distinct = {run.key: run for run in reversed(runs) if not is_done(run, self.store, whole)}
+        return sorted(reversed(distinct.values()), key=lambda run: run.seed)
+
+    def complete(
+        self, runs: list[Run], code: bytes | None = None, whole: bool = False
+    ) -> dict[Run, Record]:
+        """The runs' records, after doing those that are missing or damaged."""
+        for run in runs:
+            path = predictions_path(self.store.results, run.key)
+            if path.exists() and not is_whole_archive(path):
+                notice(f"the file {path.name} is damaged, so {run} predicts again.")
+                record_path(self.store.results, run.key).unlink(missing_ok=True)
+                path.unlink(missing_ok=True)
+        if missing := self.missing(runs, whole):
+            from hlu_utils.study.dispatch import dispatch
+
+            if not code and (hers := [run.scheme for run in missing if run.code]):
+                raise InputError(f"{hers[0]} needs your function. Run the cell that made it again.")
+            self.check_ready(missing)
+            dispatch(missing, self.params, code, whole)
+        stored = self.stored(runs)
+        if lost := [run for run in runs if run not in stored]:
+            raise InputError(
+                f"The workers finished {lost[0]}, but its record is not in "
+                f"{self.params.output_dir}. Every worker must share that folder."
+            )
+        return stored
+
+    def needs_encoder(self, missing: list[Run]) -> bool:
+        inputs = self.inputs
+        if any(BACKBONES[run.recipe.backbone].takes_features for run in missing):
+            return True
+        for labelling in {run.labelling for run in missing}:
+            if "features" in labelling.needs:
+                return True
+            if labelling.source and not labelling.source_recipe:
+                name = inputs.probabilities_name(labelling, inputs.starting_labels(labelling, 0)[0])
+                if not self.store.array_path(name).exists():
+                    return True
+        return False
+
+    def check_ready(self, missing: list[Run]) -> None:
+        """Fetch or refuse whatever these runs would otherwise miss halfway."""
+        fetch_shift_files(missing[0].evaluation, self.inputs.dataset)
+        if self.needs_encoder(missing):
+            from hlu_utils.models.encoder import require_encoder
+
+            require_encoder()

@@ -1,0 +1,186 @@
+"""A reader's weights and functions: tried out and given a key before any long work."""
+
+import pickle
+import random
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import cloudpickle
+import numpy as np
+import torch
+
+from hlu_utils.data.dataset import Dataset
+from hlu_utils.errors import InputError, first_few
+from hlu_utils.labels.dilution import shares
+from hlu_utils.models.batches import Augment, as_torchvision
+from hlu_utils.models.losses import Loss
+from hlu_utils.study.code_fingerprint import Tracer, UntraceableError
+from hlu_utils.study.keys import key_of
+from hlu_utils.study.store import notice
+
+SMALLEST_PROBABILITY = 1e-12  # in place of a predictor's 0, whose logarithm no mean survives
+
+
+@dataclass(frozen=True)
+class OwnCode:
+    loss: Loss | None = None
+    augment: Augment | None = None
+    keeps_state: bool = False  # calling it changes it
+
+
+@contextmanager
+def seeded_globals(seed: int | None) -> Iterator[None]:
+    """Her function may draw from the libraries' global generators, and must repeat all the same."""
+    if seed is None:
+        yield
+        return
+    states = random.getstate(), np.random.get_state()  # noqa: NPY002
+    try:
+        with torch.random.fork_rng(devices=[]):
+            random.seed(seed)
+            np.random.seed(seed)  # noqa: NPY002
+            torch.manual_seed(seed)
+            yield
+    finally:
+        random.setstate(states[0])
+        np.random.set_state(states[1])  # noqa: NPY002
+
+
+def checked_weights(weights: Any, dataset: Dataset) -> np.ndarray:
+    weights = np.asarray(weights, dtype=np.float64)
+    expected = (len(dataset.train), dataset.n_classes)
+    if weights.shape != expected:
+        raise InputError(
+            f"weights must have shape {expected}, a row per image of study.data and a column "
+            f"per class, not {weights.shape}."
+        )
+    faulty = np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)).all(axis=1))
+    if len(faulty):
+        raise InputError(f"weights are negative or not finite in rows {first_few(faulty)}.")
+    if not weights.any():
+        raise InputError("All weights are 0, so there is nothing to learn.")
+    return weights
+
+
+def checked_labels(labels: Any, dataset: Dataset) -> np.ndarray:
+    labels, n = np.asarray(labels), len(dataset.validation)
+    if labels.shape != (n,) or not np.isin(labels, range(dataset.n_classes)).all():
+        raise InputError(
+            f"validation_labels must be {n:,} class numbers from 0 to {dataset.n_classes - 1}, "
+            "one for each image of study.dataset.validation."
+        )
+    return labels.astype(np.int64)
+
+
+def trace(function: Any, tracer: Tracer) -> str:
+    try:
+        return tracer(function)
+    except (UntraceableError, RecursionError, ValueError) as error:
+        notice(
+            f"your function runs afresh each time, since a change in it could be missed: {error}."
+        )
+        return uuid.uuid4().hex
+
+
+def _describe(value: Any) -> str:
+    shape = getattr(value, "shape", None)
+    return f"a {type(value).__name__}" + ("" if shape is None else f" of shape {tuple(shape)}")
+
+
+def _try_augment(augment: Augment, images: torch.Tensor, weights: torch.Tensor) -> tuple:
+    returned: Any = augment(images.clone(), weights.clone(), torch.Generator().manual_seed(0))
+    parts = returned if isinstance(returned, tuple | list) else [returned]
+    shapes = [part.shape if isinstance(part, torch.Tensor) else None for part in parts]
+    if shapes != [images.shape, weights.shape]:
+        raise InputError(
+            f"augment must return images and weights as it got them, tensors of shape "
+            f"{tuple(images.shape)} and {tuple(weights.shape)}, "
+            f"not {' and '.join(map(_describe, parts))}."
+        )
+    if not all(part.dtype == torch.float32 and part.isfinite().all() for part in parts):
+        raise InputError("augment must return float32 values, none of them NaN or infinite.")
+    return tuple(parts)
+
+
+def _try_loss(loss: Loss, weights: torch.Tensor) -> tuple:
+    logits = torch.randn(weights.shape, requires_grad=True)
+    value = loss(logits.clone(), weights.clone())
+    if not isinstance(value, torch.Tensor) or value.ndim:
+        raise InputError(
+            f"loss must return a scalar tensor, not {_describe(value)}. "
+            "Compute it with torch, and end with .mean()."
+        )
+    if not value.isfinite():
+        shown = "NaN" if value.isnan() else "an infinite value"
+        raise InputError(f"loss returned {shown} on a first batch. Is there a log of 0 in it?")
+    if value.requires_grad:
+        value.backward(inputs=[logits])
+    if logits.grad is None:
+        raise InputError("loss has no gradient for the logits. Does it detach them, or use NumPy?")
+    if not logits.grad.isfinite().all():
+        raise InputError("The gradient of loss is NaN or infinite on a first batch.")
+    return value, logits.grad
+
+
+def prepare(code: OwnCode, images: np.ndarray, weights: np.ndarray) -> tuple[str, bytes]:
+    """The functions' key and their form for the workers, after a trial on this batch.
+
+    The trial's results are in the key too, which catches what the fingerprint cannot see.
+    """
+    for name, function in (("loss", code.loss), ("augment", code.augment)):
+        if function is not None and not callable(function):
+            raise InputError(f"{name} must be a function, not {_describe(function)}.")
+    traced = trace(code, tracer := Tracer())
+    copy = pickle.loads(_packed(code, tracer))  # so that the trial leaves hers as they are
+    before = _packed(copy, tracer)
+    results: list[torch.Tensor] = []
+    batch = as_torchvision(torch.tensor(images)), torch.tensor(weights, dtype=torch.float32)
+    with seeded_globals(0), torch.enable_grad():
+        if copy.augment:
+            results += (batch := _try_augment(copy.augment, *batch))
+        if copy.loss:
+            results += _try_loss(copy.loss, batch[1])
+    code = replace(code, keeps_state=_packed(copy, tracer) != before)
+    return key_of(traced, Tracer()(results)), _packed(code, tracer)
+
+
+def _packed(code: OwnCode, tracer: Tracer) -> bytes:
+    modules = set(tracer.own_modules)
+    try:
+        for module in modules:
+            cloudpickle.register_pickle_by_value(module)
+        return cloudpickle.dumps(code)
+    except (TypeError, pickle.PicklingError) as error:
+        raise InputError(f"Your function cannot be sent to the workers: {error}.") from error
+    finally:
+        for module in modules:
+            cloudpickle.unregister_pickle_by_value(module)
+
+
+def checked_predictor(predict: Callable, seed: int, n_classes: int) -> Callable:
+    """From her `predict(images, seed)`, a function to log probabilities that checks each answer."""
+
+    def log_probabilities(images: np.ndarray) -> np.ndarray:
+        with seeded_globals(seed), torch.no_grad():
+            answer = predict(np.array(images), seed)
+        p = np.asarray(answer.float().cpu() if torch.is_tensor(answer) else answer, dtype=float)
+        if p.shape != (len(images), n_classes):
+            raise InputError(
+                f"predict must return shape {(len(images), n_classes)}, a row per image and a "
+                f"column per class, not {p.shape}."
+            )
+        if not np.isfinite(p).all():
+            raise InputError("predict returned NaN or infinite values.")
+        sums = p.sum(axis=1)
+        if p.min() < 0 or np.abs(sums - 1).max() > 0.01:
+            raise InputError(
+                "predict must return probabilities, with rows that sum to 1, but its rows sum to "
+                f"between {sums.min():.3g} and {sums.max():.3g} and its least value is "
+                f"{p.min():.3g}. If they are logits, take their softmax."
+            )
+        return np.log(shares(p).clip(min=SMALLEST_PROBABILITY))
+
+    return log_probabilities

@@ -1,0 +1,109 @@
+"""`study.train` and `study.add`: from what a reader brings to finished, listed runs."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from hlu_utils.errors import InputError
+from hlu_utils.models.settings import BACKBONES, METHODS
+from hlu_utils.study import own_code, own_schemes
+from hlu_utils.study.code_fingerprint import Tracer
+from hlu_utils.study.grid import Grid
+from hlu_utils.study.keys import key_of
+from hlu_utils.study.own_schemes import Fingerprints, OwnScheme
+from hlu_utils.study.perform import predict_and_score
+from hlu_utils.study.records import Record
+from hlu_utils.study.runs import Run
+from hlu_utils.study.store import notice
+
+_TRIAL_IMAGES = 32
+
+
+def train_own(
+    grid: Grid, name: str, weights: Any, loss: Any, augment: Any, validation_labels: Any
+) -> dict[Run, Record]:
+    params, dataset = grid.params, grid.inputs.dataset
+    own_schemes.check_name(name, params)
+    _check_fit(grid, loss, augment)
+    arrays = _per_seed(weights, own_code.checked_weights, grid)
+    labels = (
+        {}
+        if validation_labels is None
+        else _per_seed(validation_labels, own_code.checked_labels, grid)
+    )
+    code, packed = None, None
+    if loss is not None or augment is not None:
+        first = arrays[min(arrays)]
+        rows = np.linspace(0, len(first) - 1, min(params.batch_size, len(first))).astype(int)
+        batch = dataset.train.images[rows], first[rows] / first.sum(axis=1).mean()
+        code, packed = own_code.prepare(own_code.OwnCode(loss, augment), *batch)
+    entry = OwnScheme(
+        _saved(arrays, grid),
+        all((each == each.round()).all() for each in arrays.values()),
+        _saved(labels, grid),
+        code,
+        has_loss=loss is not None,
+    )
+    return _listed(grid, name, entry, lambda runs: grid.complete(runs, packed))
+
+
+def add_own(grid: Grid, name: str, predict: Callable) -> dict[Run, Record]:
+    """Her function runs in this process, so it may hold anything, such as a model on a GPU."""
+    params, dataset = grid.params, grid.inputs.dataset
+    own_schemes.check_name(name, params)
+    if not callable(predict):
+        raise InputError("predict must be a function of the images and the seed.")
+    traced = own_code.trace(predict, Tracer())
+    checked = {s: own_code.checked_predictor(predict, s, dataset.n_classes) for s in params.seeds}
+    trial = dataset.validation.images[:_TRIAL_IMAGES]
+    codes = {str(seed): key_of(traced, each(trial)) for seed, each in checked.items()}
+
+    def complete(runs: list[Run]) -> dict[Run, Record]:
+        for run in tqdm(grid.missing(runs, whole=True), "Predicting", unit="seed", disable=None):
+            predictors = dict.fromkeys(run.evaluation.checkpoints, checked[run.seed])
+            with grid.store.lock(run.training_key):
+                predict_and_score(run, grid.inputs, predictors, {"seconds": {}, "curve": []})
+        return grid.stored(runs)
+
+    return _listed(grid, name, OwnScheme(code=codes, method=params.methods[0]), complete)
+
+
+def _listed(grid: Grid, name: str, entry: OwnScheme, complete: Callable) -> dict[Run, Record]:
+    store, dataset = grid.store, grid.inputs.dataset
+    runs = entry.runs(name, grid.params, dataset)
+    if missing := grid.missing(runs):
+        grid.check_ready(missing)
+    # Should the new runs fail, the name must not go on showing the old ones.
+    if own_schemes.entries(store, dataset).get(name, entry) != entry and missing:
+        own_schemes.remember(store, dataset, name, None)
+    records = complete(runs)
+    own_schemes.remember(store, dataset, name, entry)
+    return records
+
+
+def _check_fit(grid: Grid, loss: Any, augment: Any) -> None:
+    methods = [METHODS[method] for method in grid.params.methods]
+    if loss is not None and (fixed := [each.title for each in methods if not each.takes_loss]):
+        if len(fixed) == len(methods):
+            raise InputError(f"{fixed[0]} has a loss of its own. Add vanilla to methods.")
+        notice(f"{', '.join(fixed)} has a loss of its own, so it is not trained with yours.")
+    if augment is not None and BACKBONES[grid.params.backbone].takes_features:
+        raise InputError("augment needs backbone: resnet, since the encoder sees each image once.")
+
+
+def _per_seed(given: Any, check: Callable, grid: Grid) -> dict[int, np.ndarray]:
+    """Checked arrays by seed; one array for all seeds stands under -1."""
+    if not callable(given):
+        return {-1: check(given, grid.inputs.dataset)}
+    arrays = {}
+    for seed in grid.params.seeds:
+        with own_code.seeded_globals(seed):
+            arrays[seed] = np.array(check(given(seed), grid.inputs.dataset))
+    return arrays
+
+
+def _saved(arrays: dict[int, np.ndarray], grid: Grid) -> Fingerprints:
+    saved = {str(seed): own_schemes.save_array(grid.store, each) for seed, each in arrays.items()}
+    return saved.get("-1") or saved or None

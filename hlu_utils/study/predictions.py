@@ -1,0 +1,124 @@
+"""The predictions stage: one zip archive of arrays per run, exact here and compact if published.
+
+`CHECKPOINT/TEST_SET/CONDITION/LEVEL` holds log probabilities, and `CHECKPOINT/TEST_SET/METRIC` each
+image's mean over a test set's conditions. A float array is exact, and an integer array is coded.
+"""
+
+import zipfile
+from collections.abc import Mapping
+from contextlib import nullcontext
+from pathlib import Path
+
+import numpy as np
+from scipy.special import log_softmax
+
+from hlu_utils.data.dataset import Dataset
+from hlu_utils.evaluation.metrics import PAPER_METRICS, score
+from hlu_utils.study.conditions import CLEAN, Condition, Evaluation
+from hlu_utils.study.records import Record, find_record, truth_for
+from hlu_utils.study.runs import Run
+from hlu_utils.study.store import Store, writing
+
+# A size x is coded as round(steps * sqrt(x)), which is finest near 0, where most values lie.
+_STEPS = {"gaps": 16, "clean": 32, "rotation": 128, "corruption": 128}
+
+
+def predictions_path(results: Path, key: str) -> Path:
+    return results / "predictions" / f"{key}.npz"
+
+
+def _member(*parts: object) -> str:
+    return "/".join(map(str, parts))
+
+
+def is_whole_archive(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return archive.testzip() is None
+    except (OSError, zipfile.BadZipFile):
+        return False
+
+
+def is_done(run: Run, store: Store, whole: bool = False) -> bool:
+    """Whether the run has a record and, if `whole`, its exact predictions and weights too."""
+    record = find_record(store, run)
+    if not record or not whole:
+        return bool(record)
+    files = [predictions_path(store.results, run.key)]
+    files += [run.weights_path(store)] if run.is_trained else []
+    is_local = "published" not in record and record["key"] == run.key
+    return is_local and all(map(is_whole_archive, files))
+
+
+def write_predictions(path: Path, predicted: Mapping[str, Mapping[Condition, np.ndarray]]) -> None:
+    arrays = {
+        _member(checkpoint, *condition): log_p.astype(np.float32)
+        for checkpoint, outputs in predicted.items()
+        for condition, log_p in outputs.items()
+    }
+    with writing(path) as file:
+        np.savez(file, allow_pickle=False, **arrays)
+
+
+class Predictions:
+    """Whatever a run's record has beside it. An array that is not there is empty."""
+
+    def __init__(self, record: Record, evaluation: Evaluation, store: Store) -> None:
+        results = ("published" in record and store.published_results) or store.results
+        self.path, self.evaluation = predictions_path(results, record["key"]), evaluation
+
+    def _read(self, *names: str) -> list[np.ndarray]:
+        with np.load(self.path) if self.path.exists() else nullcontext({}) as archive:
+            return [archive.get(name, np.empty(0)) for name in names]
+
+    def log_probabilities(self, checkpoint: str, *conditions: Condition) -> list[np.ndarray]:
+        return [
+            log_softmax(-_decode(each, "gaps"), axis=1) if each.dtype.kind == "u" else each
+            for each in self._read(*(_member(checkpoint, *condition) for condition in conditions))
+        ]
+
+    def per_image(self, checkpoint: str, test_set: str, metric: str, data: Dataset) -> np.ndarray:
+        """Each test image's mean over the test set's conditions, for a metric that has one."""
+        if len(coded := self._read(_member(checkpoint, test_set, metric))[0]):
+            return _sign(metric) * _decode(coded, test_set)
+        chosen = [c for c in self.evaluation.conditions if c.test_set == test_set and c.is_averaged]
+        outputs = self.log_probabilities(checkpoint, *chosen)
+        if not len(outputs[0]):
+            return np.empty(0)
+        truth = truth_for(chosen[0], data, len(outputs[0]))
+        means = np.mean([score(metric, log_p, *truth) for log_p in outputs], axis=0)
+        return means if means.ndim else np.empty(0)
+
+    def write_compact(self, path: Path, dataset: Dataset, with_probabilities: bool) -> None:
+        """The four metrics per image; for unshifted images, whole probabilities in their place."""
+        arrays = {}
+        for checkpoint in self.evaluation.checkpoints:
+            if with_probabilities:
+                [log_p] = self.log_probabilities(checkpoint, CLEAN)
+                gaps = log_p.max(axis=1, keepdims=True) - log_p
+                # Never 0 for another class than the likeliest, so that the answer stays the same.
+                codes = np.maximum(_encode(gaps, "gaps"), gaps > 0)
+                arrays[_member(checkpoint, *CLEAN)] = _narrowed(codes)
+            for test_set in ("clean", "rotation", "corruption")[with_probabilities:]:
+                for metric in PAPER_METRICS:
+                    means = self.per_image(checkpoint, test_set, metric, dataset)
+                    codes = _encode(_sign(metric) * means, test_set)
+                    arrays[_member(checkpoint, test_set, metric)] = _narrowed(codes)
+        with writing(path) as file:
+            np.savez_compressed(file, allow_pickle=False, **arrays)
+
+
+def _sign(metric: str) -> int:
+    return -1 if metric == "log_likelihood" else 1
+
+
+def _encode(sizes: np.ndarray, kind: str) -> np.ndarray:
+    return np.rint(_STEPS[kind] * np.sqrt(sizes.clip(min=0)))
+
+
+def _narrowed(codes: np.ndarray) -> np.ndarray:
+    return codes.astype(np.min_scalar_type(int(codes.max())))
+
+
+def _decode(codes: np.ndarray, kind: str) -> np.ndarray:
+    return np.square(codes / _STEPS[kind])

@@ -1,0 +1,1 @@
+"""The maintainers' commands. They work on a clone, and are not in the wheel."""

@@ -1,0 +1,112 @@
+"""The runs that the book's protocol asks for: train those that are not published, and add them."""
+
+import shutil
+from pathlib import Path
+from typing import Any
+
+import click
+import pandas as pd
+
+from hlu_utils import shipped
+from hlu_utils.cli import Commands
+from hlu_utils.labels.schemes import BASELINES, PAPER_SCHEMES, VARIANTS
+from hlu_utils.spreadsheets import csv_bytes
+from hlu_utils.study.predictions import Predictions, predictions_path
+from hlu_utils.study.records import read_record, record_path
+from hlu_utils.study.results import Results
+from hlu_utils.study.runs import Run
+from hlu_utils.study.study import Study
+
+_REPEATED = ["one_annotator", "graded_dilution", "relabelled"]
+_CLUSTERS = [f"nss_dilution_clusters{count}" for count in (10, 30, 300)]
+# Each part's profile and what it changes. A variant joins cpu.yaml once its runs are published,
+# so that `hlu run cpu` never needs to train.
+PARTS: dict[str, tuple[str, dict[str, Any]]] = {
+    "table1": ("cpu", {"methods": "vanilla", "schemes": list(PAPER_SCHEMES)}),
+    "memorise": ("memorise", {}),
+    "long": ("long", {}),
+    "repeats": ("cpu", {"methods": "vanilla", "schemes": _REPEATED}),
+    "variants": (
+        "cpu",
+        {"schemes": [*_CLUSTERS, "feature_density_dilution", *VARIANTS, *BASELINES]},
+    ),
+    "pretrained": ("pretrained", {}),
+}
+# Whole probabilities for these would take the wheel past 25 MB.
+WITHOUT_PROBABILITIES = ("pretrained", "cifar100")
+REPEATS = "repeats.csv"
+
+parts_argument = click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
+out_option = click.option("--out", default="outputs/protocol", help="Where the runs are kept.")
+
+
+def open_part(part: str, out: str) -> tuple[Study, list[Run]]:
+    """The study, and those of its runs that are not published with their predictions."""
+    profile, changes = PARTS[part]
+    study, results = Study(profile, output_dir=out, **changes), shipped.PUBLISHED / "results"
+    return study, [r for r in study.grid.runs() if not record_path(results, r.key).exists()]
+
+
+@click.group(cls=Commands)
+def main() -> None:
+    """Work through the protocol. PARTS are taken in the order given; by default, all."""
+
+
+@main.command()
+@parts_argument
+@out_option
+def train(parts: tuple[str, ...], out: str) -> None:
+    """Train the runs that are not published. It can be stopped at any time."""
+    for part in parts or PARTS:
+        study, runs = open_part(part, out)
+        click.echo(f"{part}: {len(runs)} runs are not published")
+        study.grid.complete(runs, whole=True)
+
+
+@main.command()
+@parts_argument
+@out_option
+def collect(parts: tuple[str, ...], out: str) -> None:
+    """Publish the finished runs. If one replaces a record, `make refresh` must follow."""
+    for part in parts or PARTS:
+        study, runs = open_part(part, out)
+        added = [run for run in runs if publish_run(study, run, PARTS[part][0])]
+        click.echo(f"{part}: added {len(added)}, and {len(runs) - len(added)} are still to train")
+
+
+def publish_run(study: Study, run: Run, profile: str | Path) -> bool:
+    """Copy a run that was done here, once: git keeps every version of a file."""
+    store, results = study.inputs.store, shipped.PUBLISHED / "results"
+    source, target = (record_path(home, run.key) for home in (store.results, results))
+    if target.exists() or not (record := read_record(source)):
+        return False
+    Predictions(record, run.evaluation, store).write_compact(
+        predictions_path(results, run.key), study.dataset, profile not in WITHOUT_PROBABILITIES
+    )
+    target.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(source, target)
+    if earlier := read_record(replaced := record_path(results, run.key_in_version_1)):
+        _note_repeat(study, run, earlier, record)
+        replaced.unlink()
+    return True
+
+
+def _note_repeat(study: Study, run: Run, earlier: dict, repeated: dict) -> None:
+    """How far a run lies from the record that it replaces."""
+    before, after = (
+        Results({run: record}, study.inputs).per_seed.set_index("test_set")
+        for record in (earlier, repeated)
+    )
+    row: dict[str, Any] = {"scheme": run.scheme, "method": run.method, "seed": run.seed}
+    for name, record in (("earlier", earlier), ("repeated", repeated)):
+        hardware = record["hardware"]
+        row[f"{name}_on"] = hardware["name"] + (", bfloat16" if hardware["bfloat16"] else "")
+    for metric in ("accuracy", "entropy"):
+        row |= (after[metric] - before[metric]).round(5).add_prefix(f"{metric}_change_").to_dict()
+    path = shipped.PUBLISHED / REPEATS
+    table = pd.concat([*([pd.read_csv(path)] if path.exists() else []), pd.DataFrame([row])])
+    path.write_bytes(csv_bytes(table))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,122 @@
+"""Renewing the published files and the README's findings from a finished study."""
+
+import re
+import shutil
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import pandas as pd
+import yaml
+
+from hlu_utils import shipped
+from hlu_utils.errors import InputError
+from hlu_utils.labels.labelling import Labelling
+from hlu_utils.labels.selectors import SELECTORS
+from hlu_utils.report import page
+from hlu_utils.report.book import check_destination, make_book
+from hlu_utils.report.figures.results import dot_panels
+from hlu_utils.report.site import FRONT_PAGE
+from hlu_utils.spreadsheets import csv_bytes
+from hlu_utils.study import audits, exports, own_schemes
+from hlu_utils.study.records import record_path
+from hlu_utils.study.runs import labelling_of
+from hlu_utils.study.study import Study
+from tools import parameter_table
+from tools.protocol import publish_run
+
+README = Path(__file__).resolve().parents[1] / "README.md"
+# Slow to compute and small to store. None holds an image or an annotator's label.
+ARRAYS = ("probabilities-", "density-", "feature_density-", "kmeans-", "upscaled-")
+FINDINGS = re.compile(r"(?<=<!-- findings -->\n).*?(?=\n<!-- end of findings -->)", re.DOTALL)
+_PICTURED = (
+    "clean", "human_noise", "human_dilution", "random_dilution", "nss_dilution",
+    "label_smoothing", "one_annotator", "graded_dilution_network", "graded_dilution",
+)  # fmt: skip
+
+
+def check_publishable(study: Study) -> None:
+    store = study.inputs.store
+    if names := own_schemes.entries(store, study.dataset):
+        raise InputError(
+            f"Your own schemes would be published too: {', '.join(names)}. "
+            f"Move {store.folder / 'own'} away first."
+        )
+    published = shipped.PUBLISHED / "results"
+    for run, record in study.grid.stored(study.grid.runs()).items():
+        if "published" not in record and record_path(published, record["key"]).exists():
+            raise InputError(
+                f"Your own record of {run} would stand in for the published one. "
+                f"Move {store.results} away first."
+            )
+    check_destination(study.params)
+
+
+def publish(
+    study: Study, profile: str | Path, further: Iterable[str], announce: Callable[[str], None]
+) -> None:
+    store, results = study.inputs.store, shipped.PUBLISHED / "results"
+    parameter_table.refresh()
+    for run in study.grid.runs():
+        if publish_run(study, run, profile):
+            # The book is made from the published files alone, as a reader's is.
+            record_path(store.results, run.key).unlink()
+    make_book(study, announce)
+
+    shutil.rmtree(shipped.PUBLISHED / "chapters", ignore_errors=True)
+    hidden = shutil.ignore_patterns(".*")
+    shutil.copytree(store.folder / "chapters", shipped.PUBLISHED / "chapters", ignore=hidden)
+    for name in exports.TABLES:
+        shutil.copyfile(store.results / name, results / name)
+    _gather_arrays(study, results / "arrays")
+    _gather_verdicts(study, further)
+    _draw_summary(study)
+    _write_readme_findings()
+
+
+def _gather_arrays(study: Study, folder: Path) -> None:
+    """The cache may hold other studies' arrays too, so ask for this one's and note their names."""
+    inputs, params = study.inputs, study.params
+    audits.selector_table(inputs)
+    audits.assigner_table(inputs)
+    SELECTORS["density"].score(audits.clean_material(inputs, Labelling("clean"), seed=0))
+    for labelling in {labelling_of(name, params, study.dataset) for name in params.schemes}:
+        if labelling.source:
+            inputs.log_probabilities(labelling, inputs.starting_labels(labelling, 0)[0])
+    folder.mkdir(exist_ok=True)
+    used = {name for name in inputs.store.arrays_used if name.startswith(ARRAYS)}
+    for path in folder.iterdir():
+        if path.stem not in used:
+            path.unlink()
+    for source in map(inputs.store.array_path, used):
+        if source.parent != folder:
+            shutil.copy(source, folder)
+
+
+def _gather_verdicts(study: Study, further: Iterable[str]) -> None:
+    studies = [study, *map(Study, further)]
+    finished = [each for each in studies if not each.grid.missing(each.grid.runs())]
+    table = pd.concat(each.verdicts() for each in finished)
+    (shipped.PUBLISHED / "verdicts.csv").write_bytes(csv_bytes(table))
+
+
+def _draw_summary(study: Study) -> None:
+    per_seed = study.results().per_seed
+    first_method = per_seed[per_seed.method == study.params.methods[0]]
+    rows = pd.concat(first_method[first_method.scheme == scheme] for scheme in _PICTURED)
+    with plt.style.context(page.STYLE):
+        figure = dot_panels(rows, [[("corruption", "accuracy"), ("corruption", "entropy")]])
+        page.save(figure, shipped.PUBLISHED / "summary.png")
+
+
+def _write_readme_findings() -> None:
+    texts = yaml.safe_load((shipped.PUBLISHED / "chapters" / FRONT_PAGE).read_bytes())["texts"]
+    paragraphs = (
+        "![Accuracy and entropy on corrupted images, for the main label schemes]"
+        "(book/published/summary.png)",
+        texts["findings"],
+        texts["scale"],
+    )
+    readme = README.read_text(encoding="utf-8")
+    readme = FINDINGS.sub(lambda _: "\n\n".join(paragraphs), readme)
+    README.write_text(readme, encoding="utf-8")
