@@ -7,8 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from hlu_utils.data import headers
 from hlu_utils.data.images import has_image_suffix
+from hlu_utils.data.own import headers
 from hlu_utils.data.own.headers import declares_annotator, header_key, header_words
 from hlu_utils.data.own.spellings import spelling_key, split_name
 from hlu_utils.errors import InputError, first_few
