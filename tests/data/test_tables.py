@@ -5,8 +5,10 @@ import zipfile
 import openpyxl
 import pytest
 
-from hlu_utils.data.own import sheets
-from hlu_utils.data.own.tables import read_table
+from hlu_utils.data.own.columns import as_columns
+from hlu_utils.data.own.roles import find_roles
+from hlu_utils.data.own.rows import read_rows
+from hlu_utils.data.own.votes import list_votes
 from hlu_utils.errors import InputError
 
 LONG = """image,annotator,label
@@ -23,7 +25,8 @@ VOTES = [tuple(line.split(",")) for line in LONG.splitlines()[1:]]
 
 def votes_in(path, true_label_column=None):
     notices = []
-    table = read_table(path, true_label_column, notices)
+    columns = as_columns(read_rows(path, notices))
+    table = list_votes(find_roles(columns, true_label_column, notices), notices)
     votes = sorted((vote.image, vote.annotator.lower(), vote.value) for vote in table.votes)
     return votes, " ".join(notices)
 
@@ -276,7 +279,7 @@ def test_xlsx_sheets(tmp_path):
 
 def test_size_limit_counts_a_workbook_unpacked(read, tmp_path, monkeypatch):
     path = saved(workbook(labels=LONG), tmp_path)
-    monkeypatch.setattr(sheets, "MAX_TABLE_BYTES", path.stat().st_size)
+    monkeypatch.setattr("hlu_utils.data.own.rows.MAX_TABLE_BYTES", path.stat().st_size)
     with pytest.raises(InputError, match="above the limit"):
         votes_in(path)
     with pytest.raises(InputError, match="above the limit"):

@@ -1,13 +1,13 @@
-"""The image files under a folder, and which of them each name in a table means."""
+"""The image files under a folder, and the classes and split that their folders give."""
 
 import os
-import posixpath
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 from hlu_utils.data.images import FORMAT_NAMES, has_image_suffix
+from hlu_utils.data.own.spellings import split_name
+from hlu_utils.data.own.votes import Entry, Table
 from hlu_utils.errors import InputError, first_few
 
 MAX_IMAGES = 1_000_000
@@ -49,49 +49,32 @@ def list_images(root: Path, table: Path | None, notices: list[str]) -> list[str]
     return sorted(images)
 
 
-def match_names(rows: dict[str, int], files: list[str], root: Path) -> dict[str, str]:
-    """The one file that each name means. `rows` gives each name's row, for messages."""
-    homes = [_plain(os.path.normpath(home)) for home in (root.absolute(), root.resolve())]
-    readings = {name: _readings(name, homes) for name in rows}
-    if outside := [f"{name} (row {rows[name]})" for name in rows if not readings[name]]:
+def class_folders(files: list[str], notices: list[str]) -> Table:
+    depth = 1 if split_folders(files) else 0
+    folders = {file: unicodedata.normalize("NFC", file).split("/")[depth:-1] for file in files}
+    votes = [Entry(0, file, inside[0], "folder") for file, inside in folders.items() if inside]
+    if not votes:
         raise InputError(
-            f"These paths leave the image folder {root}: {first_few(outside)}. "
-            "Put the images in that folder, and give their paths from there."
+            "The images have no labels. Name an annotation table, or sort them into a folder "
+            "per class, such as cat/ and dog/, or train/cat/ and test/cat/."
         )
+    if nested := sorted({"/".join(inside[:2]) for inside in folders.values() if len(inside) > 1}):
+        notices.append(f"The outer folder, not the inner, is the class in {first_few(nested)}.")
+    return Table(votes)
 
-    fitting: dict[str, list[tuple[str, str]]] = {
-        path.casefold(): [] for paths in readings.values() for path in paths
-    }
-    for file in files:
-        for form in _short_forms(file):
-            if form.casefold() in fitting:
-                fitting[form.casefold()].append((file, form))
 
-    matches, missing, ambiguous = {}, [], []
-    for name, paths in readings.items():
-        path = next((path for path in paths if fitting[path.casefold()]), paths[0])
-        fits = fitting[path.casefold()]
-        found = [file for file, form in fits if form == path] or [file for file, _ in fits]
-        # A whole path wins, or a.png could not be named beside copies/a.png.
-        found = [file for file in found if _plain(file).casefold() == path.casefold()] or found
-        if len(found) == 1:
-            matches[name] = found[0]
-        elif found:
-            ambiguous.append(f"{name} (row {rows[name]}: {first_few(found, 3)})")
-        else:
-            missing.append(f"{name} (row {rows[name]})")
-    if missing:
+def split_folders(files: list[str]) -> list[str]:
+    """Each file's split, by its top folder; empty if the top folders are not a split."""
+    splits = [split_name(file.partition("/")[0]) for file in files]
+    if all(splits):
+        return splits
+    if "train" in splits and len(set(splits) - {""}) > 1:  # Alone, train/ may hold locomotives.
+        outside = [file for file, split in zip(files, splits, strict=True) if not split]
         raise InputError(
-            f"{len(missing):,} of the {len(rows):,} images in the table are missing from {root}: "
-            f"{first_few(missing)}. Correct the names, add the files ({FORMAT_NAMES}) or delete "
-            f"the rows. The folder holds {first_few(files, 3)}."
+            f"The top folders give a split, but these images are outside it: {first_few(outside)}. "
+            "Move them into train/, validation/ or test/, or give the table a split column."
         )
-    if ambiguous:
-        raise InputError(
-            f"These names fit more than one file: {first_few(ambiguous)}. "
-            "Give each one's whole path inside the image folder, with its ending."
-        )
-    return matches
+    return []
 
 
 def _entries(folder: Path) -> list[os.DirEntry[str]]:
@@ -99,37 +82,3 @@ def _entries(folder: Path) -> list[os.DirEntry[str]]:
         return list(os.scandir(folder))
     except OSError as error:
         raise InputError(f"The folder {folder} cannot be read: {error.strerror}.") from error
-
-
-def _plain(path: str) -> str:
-    """macOS and Windows write the same path with other code points."""
-    return unicodedata.normalize("NFC", path).replace("\\", "/").strip()
-
-
-def _readings(name: str, homes: list[str]) -> list[str]:
-    """The paths inside the folder that `name` may stand for; none if it leads outside."""
-    path = posixpath.normpath(_plain(name))
-    if path.startswith("/") or path[1:3] == ":/":
-        inside = [home for home in homes if path.startswith(f"{home}/")]
-        if not inside:  # It may reach the folder by another link, or in another case.
-            folder, file = posixpath.split(path)
-            path = f"{_plain(os.path.realpath(folder))}/{file}"
-            inside = [home for home in homes if PureWindowsPath(path).is_relative_to(home)]
-        return [path[len(home) + 1 :] for home in inside]
-    if path.split("/")[0] == "..":
-        return []
-    # A table kept beside the folder often starts its paths with the folder's own name.
-    starts = [path[:at] for at, character in enumerate(path) if character == "/"]
-    return [path] + [
-        path[len(start) + 1 :]
-        for start in starts
-        if any(home.casefold().endswith(f"/{start.casefold()}") for home in homes)
-    ]
-
-
-def _short_forms(file: str) -> Iterable[str]:
-    """cats/a.png, cats/a, a.png and a."""
-    parts = _plain(file).split("/")
-    for start in range(len(parts)):
-        tail = "/".join(parts[start:])
-        yield from (tail, tail.rpartition(".")[0])

@@ -1,15 +1,6 @@
-"""The words that people head their columns with, and finding the row that holds them."""
+"""The words that people head their columns with."""
 
 import re
-from itertools import takewhile
-from typing import NamedTuple
-
-from hlu_utils.data.images import has_image_suffix
-
-
-class Row(NamedTuple):
-    number: int
-    cells: list[str]
 
 
 def _with_endings(stems: str, *endings: str) -> frozenset[str]:
@@ -58,16 +49,3 @@ def declares_annotator(header: str) -> bool:
     """As in rater_1, annotator Ada and label2."""
     first, *rest = header_words(header) or [""]
     return bool(rest) and (first in PERSON_WORDS or (first in LABEL and rest[0].isdigit()))
-
-
-def find_header(top_rows: list[Row]) -> Row | None:
-    """The header among a table's first rows, below any title."""
-    rows = [row for row in top_rows if len(row.cells) > 1]
-    above_files = list(takewhile(lambda row: not any(map(has_image_suffix, row.cells)), rows))
-
-    def naming(keys: frozenset[str]) -> list[Row]:
-        return [row for row in above_files if keys.intersection(map(header_key, row.cells))]
-
-    if len(above_files) < len(rows):
-        return next(reversed(naming(IMAGE) or above_files), None)
-    return next(iter(naming(IMAGE) or naming(IMAGE_AS_LAST_RESORT)), None)

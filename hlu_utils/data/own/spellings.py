@@ -26,10 +26,8 @@ def split_name(text: str) -> str:
     return _SPLITS.get(re.sub("[ _-]?(set|data|images)$", "", text.lower()), "")
 
 
-def merge_spellings(
-    texts: Iterable[str], kind: str, notices: list[str]
-) -> tuple[tuple[str, ...], dict[str, int]]:
-    """The names in natural order, each in its commonest spelling, and every text's position."""
+def merge_spellings(texts: Iterable[str], kind: str, notices: list[str]) -> dict[str, str]:
+    """Each text's commonest spelling, in natural order."""
     counts = Counter(texts)
     groups = defaultdict(list)
     for text in sorted(counts, key=lambda text: (-counts[text], text)):
@@ -37,8 +35,7 @@ def merge_spellings(
     ordered = [groups[key] for key in sorted(groups, key=_natural_order)]
     if merged := [" and ".join(map(repr, group)) for group in ordered if len(group) > 1]:
         notices.append(f"Spellings read as one {kind}: {first_few(merged)}.")
-    positions = {text: position for position, group in enumerate(ordered) for text in group}
-    return tuple(_tidy(group[0]) for group in ordered), positions
+    return {text: _tidy(group[0]) for group in ordered for text in group}
 
 
 def _tidy(text: str) -> str:

@@ -1,19 +1,20 @@
 """A CSV, TSV or xlsx file as numbered rows of text, from its header down."""
 
 import csv
+import io
 import re
 import sys
 import unicodedata
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing, suppress
-from itertools import islice
+from contextlib import suppress
+from itertools import islice, takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from hlu_utils.data.images import SUFFIXES
-from hlu_utils.data.own.headers import IMAGE, Row, find_header, header_key
+from hlu_utils.data.images import SUFFIXES, has_image_suffix
+from hlu_utils.data.own.headers import IMAGE, IMAGE_AS_LAST_RESORT, header_key
 from hlu_utils.errors import InputError, first_few
 
 MAX_TABLE_BYTES = 200_000_000  # for xlsx, once unpacked
@@ -21,6 +22,11 @@ HEADER_WITHIN_ROWS = 50
 SEPARATORS = ",;\t|"
 _INVISIBLE = re.compile("[\0\ufeff\u200b\u200e\u200f\u2060]")
 _SAVE_AGAIN = 'Save it as "CSV UTF-8" or as xlsx.'
+
+
+class Row(NamedTuple):
+    number: int
+    cells: list[str]
 
 
 def read_rows(path: Path, notices: list[str]) -> list[Row]:
@@ -33,14 +39,32 @@ def read_rows(path: Path, notices: list[str]) -> list[Row]:
         rows = _read_workbook(path, notices) if is_workbook else _read_text(path)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from error
-    header = find_header(rows[:HEADER_WITHIN_ROWS])
+    header = _find_header(rows[:HEADER_WITHIN_ROWS])
     if header is None:
         raise InputError(
             f"No header was found in {path.name}. Start the table with a row such as "
             "'image,annotator,label' or 'image,annotator_1,annotator_2', its columns separated "
             "by commas, semicolons or tabs."
         )
-    return rows[rows.index(header) :]
+    # Tables pasted one below the other repeat their header.
+    repeat = "\0".join(header.cells).casefold()
+    below = [r for r in rows[rows.index(header) :] if "\0".join(r.cells).casefold() != repeat]
+    if not below:
+        raise InputError(f"{path.name} has no rows below its header. Add a row for each image.")
+    return [header, *below]
+
+
+def _find_header(top_rows: list[Row]) -> Row | None:
+    """The header among a table's first rows, below any title."""
+    rows = [row for row in top_rows if len(row.cells) > 1]
+    above_files = list(takewhile(lambda row: not any(map(has_image_suffix, row.cells)), rows))
+
+    def naming(keys: frozenset[str]) -> list[Row]:
+        return [row for row in above_files if keys.intersection(map(header_key, row.cells))]
+
+    if len(above_files) < len(rows):
+        return next(reversed(naming(IMAGE) or above_files), None)
+    return next(iter(naming(IMAGE) or naming(IMAGE_AS_LAST_RESORT)), None)
 
 
 def _check_size(path: Path, n_bytes: int) -> None:
@@ -77,7 +101,7 @@ def _read_text(path: Path) -> list[Row]:
         top = text.split("\n", HEADER_WITHIN_ROWS)[:HEADER_WITHIN_ROWS]
         with suppress(csv.Error):
             records = csv.reader(top, delimiter=separator, skipinitialspace=True)
-            if header := find_header(list(_filled(records))):
+            if header := _find_header(list(_filled(records))):
                 return any(header_key(cell) in IMAGE for cell in header.cells), len(header.cells)
         return False, 0
 
@@ -106,14 +130,13 @@ def _read_text(path: Path) -> list[Row]:
 
 
 def _read_workbook(path: Path, notices: list[str]) -> list[Row]:
+    content = io.BytesIO(path.read_bytes())
     try:
-        with zipfile.ZipFile(path) as archive:
-            parts = [part for part in archive.infolist() if part.filename.endswith(".xml")]
+        parts = [part for part in zipfile.ZipFile(content).infolist() if ".xml" in part.filename]
         _check_size(path, sum(part.file_size for part in parts))
-        # openpyxl warns of styles and extensions that do not touch the values.
-        with warnings.catch_warnings(action="ignore"), ExitStack() as books:
-            return _read_sheet(path, books, notices)
-    except (InputError, PermissionError):
+        with warnings.catch_warnings(action="ignore"):  # of styles, which do not touch the values
+            return _read_sheet(path, content, notices)
+    except InputError:
         raise
     except Exception as error:  # Damage surfaces as any error of the zip and XML parsers.
         raise InputError(
@@ -121,18 +144,15 @@ def _read_workbook(path: Path, notices: list[str]) -> list[Row]:
         ) from error
 
 
-def _read_sheet(path: Path, books: ExitStack, notices: list[str]) -> list[Row]:
+def _read_sheet(path: Path, content: io.BytesIO, notices: list[str]) -> list[Row]:
     from openpyxl import load_workbook
 
-    stored, typed = (
-        books.enter_context(closing(load_workbook(path, read_only=True, data_only=data_only)))
-        for data_only in (True, False)
-    )
+    stored, typed = (load_workbook(content, read_only=True, data_only=on) for on in (True, False))
     tables = [
         sheet.title
         for sheet in stored.worksheets
         if sheet.sheet_state == "visible"
-        and find_header(list(_filled(map(_texts, islice(_cells(sheet), HEADER_WITHIN_ROWS)))))
+        and _find_header(list(_filled(map(_texts, islice(_cells(sheet), HEADER_WITHIN_ROWS)))))
     ]
     if not tables:
         return []

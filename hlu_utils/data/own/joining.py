@@ -1,0 +1,129 @@
+"""Votes joined to their images, as arrays. Only the images' headers are read."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from hlu_utils.data.dataset import Annotations
+from hlu_utils.data.images import has_several_frames, read_each
+from hlu_utils.data.own.folders import split_folders
+from hlu_utils.data.own.spellings import merge_spellings, split_name
+from hlu_utils.data.own.votes import Entry, Table
+from hlu_utils.data.votes import is_tied, majority_labels
+from hlu_utils.errors import InputError, first_few
+
+
+@dataclass(frozen=True)
+class Collection:
+    root: Path
+    names: np.ndarray  # str (n,): the labelled images, as sorted POSIX paths inside root
+    class_names: tuple[str, ...]  # sorted without regard to case, 2 before 10
+    annotations: Annotations
+    votes: np.ndarray  # int64 (n, n_classes), at least one per image
+    labels: np.ndarray  # int64 (n,): the true labels, or else the majority vote
+    has_true_labels: bool
+    split: np.ndarray | None  # str (n,): "train", "validation" or "test"
+    notices: tuple[str, ...]
+
+
+def join(
+    table: Table, class_of: dict[str, str], file_of: dict[str, str], root: Path, notices: list[str]
+) -> Collection:
+    classes = _numbered(class_of.values())
+    names = sorted({file_of[vote.image] for vote in table.votes})
+    given = _annotations(table.votes, file_of, class_of, notices)
+    votes = given.votes(len(names), len(classes))
+    if table.truths:
+        truths = _per_image(table.truths, names, file_of, "true label", class_of.__getitem__)
+        labels = np.array([classes[truth] for truth in truths], dtype=np.int64)
+    else:
+        labels = majority_labels(votes)
+        if ties := int(is_tied(votes).sum()):
+            notices.append(
+                f"The vote is tied on {ties:,} of {len(names):,} images. A seeded draw among the "
+                "leading classes gives their clean label."
+            )
+    if table.splits:
+        split = _per_image(table.splits, names, file_of, "split", split_name)
+    else:
+        split = split_folders(names)
+
+    is_stack = list(read_each(root, names, has_several_frames, "Checking images"))
+    if stacks := [name for name, stack in zip(names, is_stack, strict=True) if stack]:
+        notices.append(f"Only the first frame or page is used of {first_few(stacks)}.")
+    return Collection(
+        root=root,
+        names=np.array(names),
+        class_names=tuple(classes),
+        annotations=given,
+        votes=votes,
+        labels=labels,
+        has_true_labels=bool(table.truths),
+        split=np.array(split) if len(set(split)) > 1 else None,
+        notices=tuple(notices),
+    )
+
+
+def _numbered(names: Iterable[str]) -> dict[str, int]:
+    return {name: position for position, name in enumerate(dict.fromkeys(names))}
+
+
+def _annotations(
+    votes: list[Entry], file_of: dict[str, str], class_of: dict[str, str], notices: list[str]
+) -> Annotations:
+    person_of = merge_spellings((vote.annotator for vote in votes), "annotator", notices)
+    first: dict[tuple[str, str], Entry] = {}
+    conflicts = []
+    for vote in votes:
+        file = file_of[vote.image]
+        earlier = first.setdefault((file, person_of[vote.annotator]), vote)
+        if class_of[earlier.value] != class_of[vote.value]:
+            conflicts.append(f"{file} ({vote.annotator}: {_both(earlier, vote)})")
+    if conflicts:
+        raise InputError(
+            f"One annotator gave two different labels to one image: {first_few(conflicts)}. Keep "
+            "one of each pair. If different people gave them, say who in a column headed annotator."
+        )
+    if len(first) < len(votes):
+        notices.append(
+            f"Labels that repeat an earlier row count once: {len(votes) - len(first):,}."
+        )
+    images = _numbered(sorted({file for file, _ in first}))
+    people, classes = _numbered(person_of.values()), _numbered(class_of.values())
+    triples = sorted(
+        (images[file], people[person], classes[class_of[vote.value]])
+        for (file, person), vote in first.items()
+    )
+    image, annotator, label = np.array(triples, dtype=np.int64).T.copy()
+    return Annotations(image, annotator, label, tuple(people))
+
+
+def _per_image(
+    entries: list[Entry],
+    names: list[str],
+    file_of: dict[str, str],
+    kind: str,
+    meaning: Callable[[str], str],
+) -> list[str]:
+    """Each image's one value of a column. A long table need give it in only one of its rows."""
+    first: dict[str, Entry] = {}
+    conflicts = []
+    for entry in entries:
+        if file := file_of.get(entry.image):
+            earlier = first.setdefault(file, entry)
+            if meaning(earlier.value) != meaning(entry.value):
+                conflicts.append(f"{file} ({_both(earlier, entry)})")
+    if conflicts:
+        raise InputError(f"These images have two {kind}s: {first_few(conflicts)}. Keep one each.")
+    if missing := [name for name in names if name not in first]:
+        raise InputError(
+            f"These images have no {kind}: {first_few(missing)}. "
+            f"Give one for every image, or do without the {kind} column."
+        )
+    return [meaning(first[name].value) for name in names]
+
+
+def _both(one: Entry, other: Entry) -> str:
+    return f"{one.value} in row {one.row}, {other.value} in row {other.row}"
