@@ -257,6 +257,15 @@ def test_folder_per_class_among_clutter(root):
     )
 
 
+def test_our_own_output_inside_the_image_folder_is_skipped(root):
+    add_files(root, ["cat/a.png", "dog/b.png", "dog/run/book/figure.png", "audit/sheet.png"])
+    for folder in (".", "dog/run", "audit"):
+        (root / folder / ".made-by-hlu").touch()
+    collection = read_collection(root, None)
+    assert labels_of(collection) == {"cat/a.png": "cat", "dog/b.png": "dog"}
+    assert "Skipped as folders that hlu wrote: audit, dog/run." in collection.notices
+
+
 def test_class_folders_inside_split_folders(root):
     add_files(root, ["Test/Cat/a.png", "training_set/cat/a.png", "training_set/cat/b.png"])
     collection = read_collection(add_files(root, ["val/dog/a.png"]), None)

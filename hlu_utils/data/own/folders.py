@@ -11,6 +11,7 @@ from hlu_utils.data.own.votes import Entry, Table
 from hlu_utils.errors import InputError, first_few
 
 MAX_IMAGES = 1_000_000
+OWN_OUTPUT_MARK = ".made-by-hlu"  # Our figures may lie inside the image folder.
 SYSTEM_FILES = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin"}
 
 
@@ -33,6 +34,8 @@ def list_images(root: Path, table: Path | None, notices: list[str]) -> list[str]
                 target = Path(entry).resolve()
                 if any(folder.is_relative_to(target) for folder in walked):
                     skipped["links to a folder above them"].append(name)
+                elif os.path.lexists(target / OWN_OUTPUT_MARK):
+                    skipped["folders that hlu wrote"].append(name)
                 else:
                     pending.append((f"{name}/", (*walked, target)))
             elif has_image_suffix(name):
