@@ -340,7 +340,8 @@ def test_long_wide_and_shuffled_forms_agree(numbered_images, table, form, random
 
     readings = []
     for rows in (long, wide, shuffled(long), shuffled(wide)):
-        found = read_collection(numbered_images, write_table(rows, form, numbered_images))
+        path = write_table(rows, form, numbered_images)
+        found = read_collection(numbered_images, path, no_label="")
         votes = {
             (found.names[image], found.class_names[label]): found.votes[image, label]
             for image, label in np.argwhere(found.votes)

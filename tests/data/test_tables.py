@@ -5,7 +5,9 @@ import zipfile
 import openpyxl
 import pytest
 
+from hlu_utils.data.own.classes import find_classes
 from hlu_utils.data.own.columns import as_columns
+from hlu_utils.data.own.hints import Hints
 from hlu_utils.data.own.roles import find_roles
 from hlu_utils.data.own.rows import read_rows
 from hlu_utils.data.own.votes import list_votes
@@ -24,9 +26,10 @@ VOTES = [tuple(line.split(",")) for line in LONG.splitlines()[1:]]
 
 
 def votes_in(path, true_label_column=None):
-    notices = []
-    columns = as_columns(read_rows(path, notices))
-    table = list_votes(find_roles(columns, true_label_column, notices), notices)
+    hints, notices = Hints(true_label_column), []
+    columns = as_columns(read_rows(path, None, notices))
+    table = list_votes(find_roles(columns, [], hints, notices), hints, notices)
+    find_classes(table, hints, notices)
     votes = sorted((vote.image, vote.annotator.lower(), vote.value) for vote in table.votes)
     return votes, " ".join(notices)
 
@@ -198,7 +201,7 @@ def test_faults_name_their_row(read, text, message):
 
 
 def test_true_label_column_must_exist_and_use_the_same_classes(read):
-    with pytest.raises(InputError, match=r"no column 'gold'.*image, ada, bo"):
+    with pytest.raises(InputError, match="no column 'gold'"):
         read(WIDE, "gold")
     with pytest.raises(InputError, match="share no class"):
         read(with_column(WIDE, "gold", ["0", "1"]), "gold")

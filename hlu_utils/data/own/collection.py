@@ -1,34 +1,65 @@
 """A user's images and labels, read in steps of one module each."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from hlu_utils.data.own.classes import find_classes
-from hlu_utils.data.own.columns import as_columns
+from hlu_utils.data.own.columns import Column, as_columns, listed
 from hlu_utils.data.own.folders import class_folders, list_images
+from hlu_utils.data.own.hints import Hints
 from hlu_utils.data.own.joining import Collection, join
 from hlu_utils.data.own.matching import match_names
 from hlu_utils.data.own.roles import find_roles
 from hlu_utils.data.own.rows import read_rows
+from hlu_utils.data.own.summary import summarise
 from hlu_utils.data.own.votes import list_votes
 from hlu_utils.errors import InputError
 
 
 def read_collection(
-    images: Path, annotations: Path | None, true_label_column: str | None = None
+    images: Path,
+    annotations: Path | None,
+    true_label_column: str | None = None,
+    *,
+    image_column: str | None = None,
+    annotator_column: str | None = None,
+    label_column: str | None = None,
+    no_label: str | None = None,
+    form: str | None = None,
 ) -> Collection:
     """Without `annotations`, each folder inside `images` is a class."""
     root = images.absolute()
     notices: list[str] = []
-    files = list_images(root, annotations, notices)
-    if annotations is not None:
-        rows = read_rows(annotations, notices)
-        columns = as_columns(rows)
-        roles = find_roles(columns, true_label_column, notices)
-        table = list_votes(roles, notices)
-    elif true_label_column:
-        raise InputError(f"The true label column {true_label_column!r} needs an annotation table.")
-    else:
-        table = class_folders(files, notices)
-    class_of = find_classes(table, notices)
-    file_of = match_names(table, files, root, notices)
-    return join(table, class_of, file_of, root, notices)
+    columns: list[Column] = []
+    with _refusals_listing(columns):
+        hints = Hints(
+            true_label_column, image_column, annotator_column, label_column, no_label, form
+        )
+        files = list_images(root, annotations, notices)
+        if annotations is None:
+            table = class_folders(files, hints, notices)
+        else:
+            rows = read_rows(annotations, image_column, notices)
+            columns += as_columns(rows)
+            roles = find_roles(columns, files, hints, notices)
+            table = list_votes(roles, hints, notices)
+        class_of = find_classes(table, hints, notices)
+        file_of = match_names(table, files, root, notices)
+        collection = join(table, class_of, file_of, root, notices)
+    return replace(collection, understood=summarise(collection, table, len(files)))
+
+
+@contextmanager
+def _refusals_listing(columns: list[Column]) -> Iterator[None]:
+    """Adds what it takes to act on a refusal that offers a flag."""
+    try:
+        yield
+    except InputError as error:
+        if not re.search(r"--(form|no-label|[a-z-]+-column)|columns cannot", str(error)):
+            raise
+        seen = f" The table's columns are: {listed(columns, 50)}." if columns else ""
+        spelling = "A parameter file spells a flag with underscores and no dashes, as in no_label."
+        raise InputError(f"{error}{seen} {spelling}") from None

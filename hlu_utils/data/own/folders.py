@@ -6,12 +6,14 @@ from collections import defaultdict
 from pathlib import Path
 
 from hlu_utils.data.images import FORMAT_NAMES, has_image_suffix
-from hlu_utils.data.own.spellings import split_name
+from hlu_utils.data.own.hints import Hints, as_flags
+from hlu_utils.data.own.spellings import spelling_key, split_name
 from hlu_utils.data.own.votes import Entry, Table
 from hlu_utils.errors import InputError, first_few
 
 MAX_IMAGES = 1_000_000
 OWN_OUTPUT_MARK = ".made-by-hlu"  # Our figures may lie inside the image folder.
+UNLABELLED_FOLDERS = {"no_label", "unlabeled", "unlabelled"}
 SYSTEM_FILES = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin"}
 
 
@@ -52,10 +54,21 @@ def list_images(root: Path, table: Path | None, notices: list[str]) -> list[str]
     return sorted(images)
 
 
-def class_folders(files: list[str], notices: list[str]) -> Table:
+def class_folders(files: list[str], hints: Hints, notices: list[str]) -> Table:
+    if said := {key: value for key, value in vars(hints).items() if value and key != "no_label"}:
+        raise InputError(f"{as_flags(**said)} needs an annotation table.")
     depth = 1 if split_folders(files) else 0
     folders = {file: unicodedata.normalize("NFC", file).split("/")[depth:-1] for file in files}
     votes = [Entry(0, file, inside[0], "folder") for file, inside in folders.items() if inside]
+    blank = UNLABELLED_FOLDERS if hints.no_label is None else hints.no_label_keys()
+    if unlabelled := {
+        name for name in {vote.value for vote in votes} if spelling_key(name) in blank
+    }:
+        votes = [vote for vote in votes if vote.value not in unlabelled]
+        notices.append(
+            f"Left out folders that stand for no label: {first_few(sorted(unlabelled))}. "
+            f"With {as_flags(no_label='')} they are classes."
+        )
     if not votes:
         raise InputError(
             "The images have no labels. Name an annotation table, or sort them into a folder "
@@ -63,7 +76,7 @@ def class_folders(files: list[str], notices: list[str]) -> Table:
         )
     if nested := sorted({"/".join(inside[:2]) for inside in folders.values() if len(inside) > 1}):
         notices.append(f"The outer folder, not the inner, is the class in {first_few(nested)}.")
-    return Table(votes)
+    return Table(votes, "folders", "No table: each folder is a class.")
 
 
 def split_folders(files: list[str]) -> list[str]:

@@ -8,6 +8,7 @@ def _with_endings(stems: str, *endings: str) -> frozenset[str]:
 
 
 _PEOPLE = "annotator worker rater labeler labeller coder reader judge observer reviewer user"
+_DID = "created completed annotated labeled labelled rated submitted"
 
 # Whole headers, as `header_key` spells them.
 IMAGE = _with_endings(
@@ -16,10 +17,20 @@ IMAGE = _with_endings(
 IMAGE_AS_LAST_RESORT = _with_endings("id name")
 ANNOTATOR = _with_endings(_PEOPLE, "s", "id", "name")
 USUAL_ANNOTATOR = _with_endings("annotator worker") | {f"{who}id" for who in _PEOPLE.split()}
+# Who made a row. That may be an annotator, or whoever uploaded the image.
+AUTHOR = {f"{did}by" for did in _DID.split()} | {f"{who}email" for who in _PEOPLE.split()}
+AUTHOR |= _with_endings("participant contributor volunteer turker", "id", "name")
 LABEL = _with_endings(
     "label class category annotation answer response choice rating vote", "s", "id", "name"
 )
 SPLIT = _with_endings("split set subset partition")
+VOID_STATES = _with_endings("rejected cancelled canceled skipped discarded deleted")
+VOID_FLAGS = {start + state for start in ("", "is", "was") for state in VOID_STATES}
+VOID_FLAGS |= {"reject", "tainted"}
+NUMBERED_PERSON = re.compile(r"(a|r|w|ann|expert|person|student|doctor|vote)\d+|label[1-9]\d*")
+
+# Crowd platforms mark the workers' answers, as in Answer.species and OUTPUT:result.
+ANSWER = re.compile(r"(answer|output)[.:]\D", re.IGNORECASE)
 
 # Single words within a header.
 PERSON_WORDS = _with_endings(_PEOPLE)
@@ -34,6 +45,11 @@ METADATA_WORDS = _with_endings(
     "width height size weight age sex is has",
     "s",
 )
+COUNT_WORDS = _with_endings("count counts votes total sum")
+TOTAL_WORDS = COUNT_WORDS | _with_endings(
+    f"n num number of vote label annotation response classification {_PEOPLE}", "s"
+)
+NEVER_A_CLASS = _with_endings("id uuid index idx width height timestamp seconds duration")
 
 
 def header_words(header: str) -> list[str]:
@@ -43,6 +59,16 @@ def header_words(header: str) -> list[str]:
 
 def header_key(header: str) -> str:
     return "".join(header_words(header))
+
+
+def unqualified(header: str) -> str:
+    """The key of ASSIGNMENT:worker_id is workerid."""
+    return header_key(re.split("[.:]", header)[-1])
+
+
+def counted_class(header: str) -> str:
+    """votes_cat and cat_count are the class cat."""
+    return re.sub(r"(?i)^(n|num|votes?|counts?)[ _]|[ _](votes?|counts?)$", "", header) or header
 
 
 def declares_annotator(header: str) -> bool:

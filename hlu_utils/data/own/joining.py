@@ -1,5 +1,7 @@
-"""Votes joined to their images, as arrays. Only the images' headers are read."""
+"""Votes joined to their images, as arrays. No image is decoded."""
 
+import hashlib
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,6 +28,8 @@ class Collection:
     has_true_labels: bool
     split: np.ndarray | None  # str (n,): "train", "validation" or "test"
     notices: tuple[str, ...]
+    has_annotator_names: bool  # otherwise the annotations' names only number an image's votes
+    understood: tuple[str, ...] = ()  # lines to show before any long work
 
 
 def join(
@@ -33,7 +37,10 @@ def join(
 ) -> Collection:
     classes = _numbered(class_of.values())
     names = sorted({file_of[vote.image] for vote in table.votes})
-    given = _annotations(table.votes, file_of, class_of, notices)
+    if table.is_pooled:
+        given = _pooled_annotations(table, file_of, class_of)
+    else:
+        given = _annotations(table.votes, file_of, class_of, notices)
     votes = given.votes(len(names), len(classes))
     if table.truths:
         truths = _per_image(table.truths, names, file_of, "true label", class_of.__getitem__)
@@ -45,6 +52,9 @@ def join(
                 f"The vote is tied on {ties:,} of {len(names):,} images. A seeded draw among the "
                 "leading classes gives their clean label."
             )
+    if unused := [repr(name[:40]) for name in np.delete(list(classes), np.unique(labels)).tolist()]:
+        never = "are no image's true label" if table.truths else "never win an image's vote"
+        notices.append(f"Classes that {never}, and so are no clean label: {first_few(unused)}.")
     if table.splits:
         split = _per_image(table.splits, names, file_of, "split", split_name)
     else:
@@ -53,6 +63,11 @@ def join(
     is_stack = list(read_each(root, names, has_several_frames, "Checking images"))
     if stacks := [name for name, stack in zip(names, is_stack, strict=True) if stack]:
         notices.append(f"Only the first frame or page is used of {first_few(stacks)}.")
+    if table.form == "folders" and (doubles := _doubles(root, names, labels)):
+        notices.append(
+            f"One picture lies in several classes, and counts as an image of each: "
+            f"{first_few(doubles)}. Keep one file of each."
+        )
     return Collection(
         root=root,
         names=np.array(names),
@@ -63,6 +78,7 @@ def join(
         has_true_labels=bool(table.truths),
         split=np.array(split) if len(set(split)) > 1 else None,
         notices=tuple(notices),
+        has_annotator_names=table.has_annotator_names,
     )
 
 
@@ -84,11 +100,13 @@ def _annotations(
     if conflicts:
         raise InputError(
             f"One annotator gave two different labels to one image: {first_few(conflicts)}. Keep "
-            "one of each pair. If different people gave them, say who in a column headed annotator."
+            "one of each pair. If different people gave them, name the column that says who with "
+            "--annotator-column."
         )
     if len(first) < len(votes):
+        hint = " With --form long each row is a vote." if len(person_of) == 1 else ""
         notices.append(
-            f"Labels that repeat an earlier row count once: {len(votes) - len(first):,}."
+            f"Labels that repeat an earlier row count once: {len(votes) - len(first):,}.{hint}"
         )
     images = _numbered(sorted({file for file, _ in first}))
     people, classes = _numbered(person_of.values()), _numbered(class_of.values())
@@ -98,6 +116,46 @@ def _annotations(
     )
     image, annotator, label = np.array(triples, dtype=np.int64).T.copy()
     return Annotations(image, annotator, label, tuple(people))
+
+
+def _pooled_annotations(
+    table: Table, file_of: dict[str, str], class_of: dict[str, str]
+) -> Annotations:
+    """Each image's votes in a seeded order, so that its first vote is a fair draw."""
+    images = _numbered(sorted({file_of[vote.image] for vote in table.votes}))
+    classes = _numbered(class_of.values())
+    counts = np.zeros((len(images), len(classes)), dtype=np.int64)
+    twice = []
+    for vote in table.votes:
+        cell = images[file_of[vote.image]], classes[class_of[vote.value]]
+        if table.form == "counts" and counts[cell]:
+            twice.append(f"{file_of[vote.image]} ({vote.value}, row {vote.row})")
+        counts[cell] += vote.times
+    if twice:
+        raise InputError(
+            f"These votes are counted a second time: {first_few(twice)}. "
+            "Delete the repeats, or add the counts up."
+        )
+    image, label = np.repeat(np.nonzero(counts), counts[counts > 0], axis=1)
+    label = label[np.lexsort((np.random.default_rng(0).random(len(label)), image))]
+    place = np.arange(len(image)) - np.searchsorted(image, image)
+    return Annotations(image, place, label, tuple(f"vote {k + 1}" for k in range(place.max() + 1)))
+
+
+def _doubles(root: Path, names: list[str], labels: np.ndarray) -> list[str]:
+    """Copies of a file in other classes. Only files of equal size and ending are read."""
+
+    def across_classes(rows: Iterable[int], key: Callable[[Path], object]) -> list[list[int]]:
+        groups = defaultdict(list)
+        for row in rows:
+            groups[key(root / names[row])].append(row)
+        return [group for group in groups.values() if len(set(labels[group])) > 1]
+
+    return [
+        " = ".join(names[row] for row in group[:3])
+        for alike in across_classes(range(len(names)), lambda f: (f.suffix, f.stat().st_size))
+        for group in across_classes(alike, lambda f: hashlib.sha256(f.read_bytes()).digest())
+    ]
 
 
 def _per_image(

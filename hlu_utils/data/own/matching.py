@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path, PureWindowsPath
 
 from hlu_utils.data.images import FORMAT_NAMES
+from hlu_utils.data.own.addresses import address_paths
 from hlu_utils.data.own.votes import Table
 from hlu_utils.errors import InputError, first_few
 
@@ -16,8 +17,9 @@ def match_names(table: Table, files: list[str], root: Path, notices: list[str]) 
     rows: dict[str, int] = {}
     for entry in sorted(entry for entry in table.votes + table.truths if entry.image):
         rows.setdefault(entry.image, entry.row)
-    is_folders = 0 in rows.values()  # Class folders have no rows, and give the files' own paths.
-    matches = {name: name for name in rows} if is_folders else _matches(rows, files, root)
+    matches = (
+        {name: name for name in rows} if table.form == "folders" else _matches(rows, files, root)
+    )
     if unlabelled := sorted(set(files) - {matches[vote.image] for vote in table.votes}):
         notices.append(f"Left out unlabelled images: {first_few(unlabelled)}.")
     return matches
@@ -25,7 +27,8 @@ def match_names(table: Table, files: list[str], root: Path, notices: list[str]) 
 
 def _matches(rows: dict[str, int], files: list[str], root: Path) -> dict[str, str]:
     homes = [_plain(os.path.normpath(home)) for home in (root.absolute(), root.resolve())]
-    readings = {name: _readings(name, homes) for name in rows}
+    addresses = {name: paths for name in rows if (paths := [*map(_plain, address_paths(name))])}
+    readings = {name: _readings(name, homes) + addresses.get(name, []) for name in rows}
     if outside := [f"{name} (row {rows[name]})" for name in rows if not readings[name]]:
         raise InputError(
             f"These paths leave the image folder {root}: {first_few(outside)}. "
@@ -56,14 +59,24 @@ def _matches(rows: dict[str, int], files: list[str], root: Path) -> dict[str, st
     if missing:
         raise InputError(
             f"{len(missing):,} of the {len(rows):,} images in the table are missing from {root}: "
-            f"{first_few(missing)}. Correct the names, add the files ({FORMAT_NAMES}) or delete "
-            f"the rows. The folder holds {first_few(files, 3)}."
+            f"{first_few(missing)}. Correct the names, add the files ({FORMAT_NAMES}), delete the "
+            f"rows, or name another column with --image-column. The folder holds "
+            f"{first_few(files, 3)}."
         )
     if ambiguous:
         raise InputError(
             f"These names fit more than one file: {first_few(ambiguous)}. "
             "Give each one's whole path inside the image folder, with its ending."
         )
+    # Only the end of an address is matched, so two pictures could end up with one file.
+    first: dict[str, str] = {}
+    for name, paths in addresses.items():
+        if addresses[other := first.setdefault(matches[name], name)][0] != paths[0]:
+            raise InputError(
+                f"Two addresses fit the one file {matches[name]}: {other} (row {rows[other]}) and "
+                f"{name} (row {rows[name]}). Keep the files under the folders and names that the "
+                "addresses have or, if they are one picture, write its file name in both rows."
+            )
     return matches
 
 

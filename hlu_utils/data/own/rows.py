@@ -13,15 +13,21 @@ from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hlu_utils.data.images import SUFFIXES, has_image_suffix
+from hlu_utils.data.images import SUFFIXES
+from hlu_utils.data.own.addresses import names_image
 from hlu_utils.data.own.headers import IMAGE, IMAGE_AS_LAST_RESORT, header_key
 from hlu_utils.errors import InputError, first_few
 
 MAX_TABLE_BYTES = 200_000_000  # for xlsx, once unpacked
 HEADER_WITHIN_ROWS = 50
 SEPARATORS = ",;\t|"
+OTHER_FORMATS = {".json", ".jsonl", ".ndjson", ".xml", ".yaml", ".parquet", ".npy", ".xls", ".ods"}
 _INVISIBLE = re.compile("[\0\ufeff\u200b\u200e\u200f\u2060]")
 _SAVE_AGAIN = 'Save it as "CSV UTF-8" or as xlsx.'
+_WHAT_IS_READ = (
+    "A table is CSV, TSV or xlsx, with a header such as 'image,annotator,label' or "
+    "'image,annotator_1,annotator_2', and commas, semicolons or tabs between its columns."
+)
 
 
 class Row(NamedTuple):
@@ -29,22 +35,27 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-def read_rows(path: Path, notices: list[str]) -> list[Row]:
+def read_rows(path: Path, image_column: str | None, notices: list[str]) -> list[Row]:
     """The header and the filled rows below it, numbered as a spreadsheet shows them."""
     if not path.is_file():
         raise InputError(f"{path} is not a file. Name the annotation table: CSV, TSV or xlsx.")
+    if path.suffix.lower() in OTHER_FORMATS:
+        raise InputError(f"{path.name} is a {path.suffix} file, which is not read. {_WHAT_IS_READ}")
+    image_keys = IMAGE | {header_key(image_column or "") or "image"}
     try:
         _check_size(path, path.stat().st_size)
-        is_workbook = path.suffix.lower() in (".xlsx", ".xlsm")
-        rows = _read_workbook(path, notices) if is_workbook else _read_text(path)
+        if path.suffix.lower() in (".xlsx", ".xlsm"):
+            rows = _read_workbook(path, image_keys, notices)
+        else:
+            rows = _read_text(path, image_keys)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from error
-    header = _find_header(rows[:HEADER_WITHIN_ROWS])
+    header = _find_header(rows[:HEADER_WITHIN_ROWS], image_keys)
     if header is None:
+        start = f", which starts: {', '.join(rows[0].cells)[:300]}" if rows else ""
         raise InputError(
-            f"No header was found in {path.name}. Start the table with a row such as "
-            "'image,annotator,label' or 'image,annotator_1,annotator_2', its columns separated "
-            "by commas, semicolons or tabs."
+            f"No header was found in {path.name}{start}. If it has one, name its column of images "
+            f"with --image-column. {_WHAT_IS_READ}"
         )
     # Tables pasted one below the other repeat their header.
     repeat = "\0".join(header.cells).casefold()
@@ -54,17 +65,17 @@ def read_rows(path: Path, notices: list[str]) -> list[Row]:
     return [header, *below]
 
 
-def _find_header(top_rows: list[Row]) -> Row | None:
+def _find_header(top_rows: list[Row], image_keys: frozenset[str]) -> Row | None:
     """The header among a table's first rows, below any title."""
     rows = [row for row in top_rows if len(row.cells) > 1]
-    above_files = list(takewhile(lambda row: not any(map(has_image_suffix, row.cells)), rows))
+    above_files = list(takewhile(lambda row: not any(map(names_image, row.cells)), rows))
 
     def naming(keys: frozenset[str]) -> list[Row]:
         return [row for row in above_files if keys.intersection(map(header_key, row.cells))]
 
     if len(above_files) < len(rows):
-        return next(reversed(naming(IMAGE) or above_files), None)
-    return next(iter(naming(IMAGE) or naming(IMAGE_AS_LAST_RESORT)), None)
+        return next(reversed(naming(image_keys) or above_files), None)
+    return next(iter(naming(image_keys) or naming(IMAGE_AS_LAST_RESORT)), None)
 
 
 def _check_size(path: Path, n_bytes: int) -> None:
@@ -90,24 +101,25 @@ def _tidy(cell: str) -> str:
     return sys.intern(cell.strip())  # A table repeats a few words very many times.
 
 
-def _read_text(path: Path) -> list[Row]:
+def _read_text(path: Path, image_keys: frozenset[str]) -> list[Row]:
     try:
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         raise InputError(f"{path.name} is not UTF-8 text. {_SAVE_AGAIN}") from error
 
+    top = text.split("\n", HEADER_WITHIN_ROWS)[:HEADER_WITHIN_ROWS]
+
     def header_quality(separator: str) -> tuple[bool, int]:
         """Width alone would let a label such as a;b;c;d pass for the header."""
-        top = text.split("\n", HEADER_WITHIN_ROWS)[:HEADER_WITHIN_ROWS]
         with suppress(csv.Error):
             records = csv.reader(top, delimiter=separator, skipinitialspace=True)
-            if header := _find_header(list(_filled(records))):
-                return any(header_key(cell) in IMAGE for cell in header.cells), len(header.cells)
+            if header := _find_header(list(_filled(records)), image_keys):
+                return not image_keys.isdisjoint(map(header_key, header.cells)), len(header.cells)
         return False, 0
 
     separator = max(SEPARATORS, key=header_quality)
     if not any(header_quality(separator)):
-        return []
+        return list(_filled([line] for line in top))
     # Strict parsing notices an unclosed quote, but would also refuse a space after a closed one.
     text = re.sub(f'" +(?=[{separator}\n]|$)', '"', text)
     lines = (f"{line}\n" for line in text.split("\n"))
@@ -129,13 +141,13 @@ def _read_text(path: Path) -> list[Row]:
     return list(_filled(records))
 
 
-def _read_workbook(path: Path, notices: list[str]) -> list[Row]:
+def _read_workbook(path: Path, image_keys: frozenset[str], notices: list[str]) -> list[Row]:
     content = io.BytesIO(path.read_bytes())
     try:
         parts = [part for part in zipfile.ZipFile(content).infolist() if ".xml" in part.filename]
         _check_size(path, sum(part.file_size for part in parts))
         with warnings.catch_warnings(action="ignore"):  # of styles, which do not touch the values
-            return _read_sheet(path, content, notices)
+            return _read_sheet(path, content, image_keys, notices)
     except InputError:
         raise
     except Exception as error:  # Damage surfaces as any error of the zip and XML parsers.
@@ -144,7 +156,9 @@ def _read_workbook(path: Path, notices: list[str]) -> list[Row]:
         ) from error
 
 
-def _read_sheet(path: Path, content: io.BytesIO, notices: list[str]) -> list[Row]:
+def _read_sheet(
+    path: Path, content: io.BytesIO, image_keys: frozenset[str], notices: list[str]
+) -> list[Row]:
     from openpyxl import load_workbook
 
     stored, typed = (load_workbook(content, read_only=True, data_only=on) for on in (True, False))
@@ -152,7 +166,9 @@ def _read_sheet(path: Path, content: io.BytesIO, notices: list[str]) -> list[Row
         sheet.title
         for sheet in stored.worksheets
         if sheet.sheet_state == "visible"
-        and _find_header(list(_filled(map(_texts, islice(_cells(sheet), HEADER_WITHIN_ROWS)))))
+        and _find_header(
+            list(_filled(map(_texts, islice(_cells(sheet), HEADER_WITHIN_ROWS)))), image_keys
+        )
     ]
     if not tables:
         return []

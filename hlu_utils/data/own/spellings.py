@@ -10,8 +10,15 @@ from hlu_utils.errors import first_few
 _SPLITS = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("validation", "valid", "val", "dev"), "validation"),
-    **dict.fromkeys(("test", "testing"), "test"),
+    **dict.fromkeys(("test", "testing", "publictest", "privatetest"), "test"),
 }
+NO_ANSWER_WORDS = {
+    *("n/a", "#n/a", "<na>", "nan", "null", "\\n", "-", "--", "?", "{}", "[]", "skip", "skipped"),
+    *("unlabeled", "unlabelled", "no_label", "no label", "no_answer", "no answer", "not answered"),
+    *("abstain", "unanswered"),
+}
+# These are often true classes, so they only earn a notice.
+BLANK_WORDS = NO_ANSWER_WORDS | {"na", "none", "missing", "unknown", "unsure", "not sure"}
 # pandas writes 1.0 in a column that has blanks, beside 1 in a column that has none.
 _WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9][0-9]*))[.,]00?")
 
