@@ -239,6 +239,7 @@ def counts(header="{}", **others):
     [
         counts(),
         counts("votes_{}"),
+        [row | {"crow": f"{row['crow']:.2E}"} for row in counts()],
         counts("{}_count"),
         counts(total=COUNTS.sum(axis=1), photo_id=range(12), unknown=[0] * 12),
         counts(Usage=["Training"] * 9 + ["PublicTest"] * 3),
@@ -263,6 +264,19 @@ def test_two_counted_classes_of_which_one_sounds_like_a_verdict(read):
     assert read(rows, **offered(refusal(read, rows))[0]).class_names == ("clean", "dirty")
 
 
+def test_a_counted_class_that_sounds_like_an_annotator(read):
+    rows = wide(COUNTS, ["worker", "drone", "queen"])
+    hints = offered(refusal(read, rows))[-1]
+    assert read(rows, **hints).class_names == ("drone", "queen", "worker")
+
+
+def test_an_annotator_with_a_class_of_their_own(read):
+    labels = [("crow", "crow", "wren"), ("gull", "gull", "wren")] * 3
+    assert read(wide(labels, ["a1", "a2", "a3"])).votes.sum() == 18
+    rows = wide(labels, "xyz")
+    assert read(rows, **offered(refusal(read, rows))[-1]).votes.sum() == 18
+
+
 def test_a_counted_class_can_be_no_label(read):
     assert read(counts(), form="counts", no_label="Wren").class_names == ("crow", "gull")
 
@@ -278,6 +292,7 @@ def test_first_counted_vote_is_a_fair_draw(read):
     [
         (wide([(0.5, 0.5), (0.25, 0.75)], ["crow", "gull"]), "Multiply shares"),
         (wide([(1, 2), (3, "many")], ["crow", "gull"]), r"many \(row 3, gull\)"),
+        (wide([(1, 2), (3, "1.000")], ["crow", "gull"]), r"1.000 \(row 3, gull\)"),
         (wide([(1, 2), (3, -1)], ["crow", "gull"]), r"-1 \(row 3, gull\)"),
         (wide([(1, 2), (3, 10**9)], ["crow", "gull"]), "above the limit"),
         (counts() + counts()[:1], "second time: bird 0.png"),

@@ -28,6 +28,11 @@ def may_be_classes(column: Column) -> bool:
     return 1 < len(column.counts) <= most and not are_ids(column)
 
 
+def are_numbered_people(columns: list[Column]) -> bool:
+    """As under a1, a2 and a3."""
+    return all(headers.NUMBERED_PERSON.fullmatch(column.key) for column in columns)
+
+
 def is_total(column: Column) -> bool:
     """As under votes, or n_annotators."""
     words = headers.header_words(column.header)
@@ -78,10 +83,9 @@ def are_tallies(columns: list[Column]) -> bool:
     share = 1e-9 if np.isnan(numbers).any() else 0.5
     if filled.sum(axis=1).var() < share * filled.var(axis=0).sum():
         return True
-    is_numbered = all(headers.NUMBERED_PERSON.fullmatch(column.key) for column in columns)
     # Counts write "no votes" as 0 or as a blank, but hardly as both.
     has_both = np.isnan(numbers).mean() > 0.1 and (numbers == 0).any()
-    return not (is_numbered or has_both) and _agree_by_chance(numbers)
+    return not (are_numbered_people(columns) or has_both) and _agree_by_chance(numbers)
 
 
 def _agree_by_chance(numbers: np.ndarray) -> bool:

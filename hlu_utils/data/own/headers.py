@@ -49,7 +49,7 @@ COUNT_WORDS = _with_endings("count counts votes total sum")
 TOTAL_WORDS = COUNT_WORDS | _with_endings(
     f"n num number of vote label annotation response classification {_PEOPLE}", "s"
 )
-NEVER_A_CLASS = _with_endings("id uuid index idx width height timestamp seconds duration")
+NEVER_A_CLASS = _with_endings("id uuid index idx width height time timestamp seconds duration")
 
 
 def header_words(header: str) -> list[str]:

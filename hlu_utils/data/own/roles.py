@@ -9,11 +9,12 @@ import numpy as np
 from hlu_utils.data.own import contents, headers
 from hlu_utils.data.own.addresses import file_stem, names_image
 from hlu_utils.data.own.columns import Column, listed
-from hlu_utils.data.own.hints import Hints, as_flags
+from hlu_utils.data.own.hints import FORMS, Hints, as_flags
 from hlu_utils.data.own.spellings import spelling_key, split_name
 from hlu_utils.errors import InputError
 
 Answer = dict[str, str]  # hints that would settle a doubt
+LONG, WIDE, COUNTS = ({"form": form} for form in FORMS)
 
 
 @dataclass(frozen=True)
@@ -129,7 +130,7 @@ class _Reading:
         candidates = [column for column in candidates if column.key == role] or candidates
         if len(candidates) > 1:
             answers = [{f"{role}_column": c.header} for c in candidates if role != "split"]
-            wide = self.wide() if role in ("annotator", "label") else []
+            wide = self.if_a_row_each(WIDE) if role in ("annotator", "label") else []
             reason = f"each of {listed(candidates)} could be the {role} column"
             raise _DoubtError(reason, *answers, *wide)
         if candidates:
@@ -147,12 +148,13 @@ class _Reading:
             and not contents.is_total(column)
         ]
 
-    def wide(self) -> list[Answer]:
-        """A wide table has one row for each image."""
-        return [{"form": "wide"}] if max(self.image.counts.values()) == 1 else []
+    def if_a_row_each(self, *answers: Answer) -> list[Answer]:
+        """These answers fit only a table with one row for each image."""
+        return list(answers) if max(self.image.counts.values()) == 1 else []
 
     def one_of_the_rest(self) -> list[Answer]:
-        likeliest_first = dict.fromkeys(self.unknown() + self.rest)
+        others = [column for column in self.rest if not column.has_word(headers.NEVER_A_CLASS)]
+        likeliest_first = dict.fromkeys(self.unknown() + others)
         return [{"label_column": c.header} for c in likeliest_first if contents.may_be_classes(c)]
 
     def guess_image(self, files: list[str]) -> Column:
@@ -202,7 +204,8 @@ class _Reading:
         unknown = [c for c in unknown if headers.ANSWER.match(c.header)] or unknown
         unknown = [column for column in unknown if len(column.counts) > 1] or unknown
         if not headed and (len(unknown) != 1 or headers.declares_annotator(unknown[0].header)):
-            raise _DoubtError("none is headed label", *self.one_of_the_rest(), *self.wide())
+            answers = self.one_of_the_rest() + self.if_a_row_each(WIDE, COUNTS)
+            raise _DoubtError("none is headed label (--label-column)", *answers)
         label, annotator = headed or unknown[0], self.annotator
         if annotator and not (self.is_annotator_named or self.form):
             # Annotators and classes are both often 0, 1, 2, so the usual headers vouch for numbers.
@@ -211,7 +214,7 @@ class _Reading:
                 lambda name: name in label.counts and not (may_be_numbered and name.isdigit())
             ):
                 reason = f"{annotator.header} holds classes where names were expected"
-                raise _DoubtError(reason, {"form": "wide"}, {"form": "long"})
+                raise _DoubtError(reason, WIDE, LONG, COUNTS)
         if not self.said and not label.varies_within(self.image):
             # It may describe the image, while the votes stand under a header that we do not know.
             rivals = [
@@ -239,16 +242,16 @@ class _Reading:
             if self.truth:
                 return [self.truth]
             reason = "none is headed like a column of labels"
-            raise _DoubtError(reason, {"form": "counts"}, *self.one_of_the_rest())
+            raise _DoubtError(reason, COUNTS, *self.one_of_the_rest())
         classes = {value for column in declared for value in column.counts}
         if alike := [column for column in others if column.is_mostly(classes.__contains__)]:
             if self.form != "wide":
                 raise _DoubtError(
                     f"the values in {listed(alike)} are like those in {listed(declared)}, "
                     "but the headers are not",
-                    {"form": "wide"},
+                    WIDE,
                     _only(declared),
-                    {"form": "counts"},
+                    COUNTS,
                 )
             labels = declared + alike
         # One column such as worker_country is no more likely to hold the labels than its neighbour.
@@ -260,19 +263,21 @@ class _Reading:
             fellows = [c for c in self.rest if c.has_word(headers.COUNT_WORDS)]
             self.check_not_counts(labels + fellows + self.headed({"clean", "correct", "true"}))
         self.check_not_counts(labels)
-        if len(labels) > 1 and (strangers := contents.strangers(labels, bool(declared))):
+        is_declared = bool(declared) or contents.are_numbered_people(labels)
+        if len(labels) > 1 and (strangers := contents.strangers(labels, is_declared)):
             alike = [column for column in labels if column not in strangers]
             raise _DoubtError(
                 f"the values in {listed(strangers)} are unlike those in the other columns",
-                *([_only(alike)] if len(alike) > 1 and self.wide() else []),
+                *(self.if_a_row_each(_only(alike)) if len(alike) > 1 else []),
                 *([] if self.form else self.one_of_the_rest()),
+                *self.if_a_row_each(_only(labels)),
             )
         return labels
 
     def check_not_counts(self, columns: list[Column]) -> None:
         if not self.form and contents.are_tallies(columns):
             reason = f"{listed(columns)} look like counts or shares per class, not like labels"
-            raise _DoubtError(reason, {"form": "counts"}, {"form": "wide"})
+            raise _DoubtError(reason, COUNTS, WIDE)
 
     def check(self, labels: list[Column]) -> None:
         if self.said:
@@ -290,16 +295,17 @@ class _Reading:
             raise _DoubtError(
                 f"{label.header} differs between rows of one image, and there is no column headed "
                 "annotator. In the long form each row is a vote, even without a name",
-                *([{"form": "counts"}] if totals else []),
+                *([COUNTS] if totals else []),
                 *({"annotator_column": c.header} for c in people if c not in totals),
-                {"form": "long"},
+                LONG,
             )
 
     def count_columns(self) -> list[Column]:
         numeric = [
             column
             for column in self.rest
-            if any(map(str.isdigit, column.counts)) and not column.has_word(headers.NEVER_A_CLASS)
+            if (column.numbers is not None or any(map(str.isdigit, column.counts)))
+            and not column.has_word(headers.NEVER_A_CLASS)
         ]
         if len(self.said) > 1:
             return self.said

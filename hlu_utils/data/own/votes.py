@@ -16,6 +16,7 @@ from hlu_utils.data.own.spellings import spelling_key, split_name
 from hlu_utils.errors import InputError, first_few
 
 MAX_COUNTED_VOTES = 50_000_000
+_NUMBER = re.compile(r"(?!\d+\.\d{3}$)\d+(\.\d+)?(e\+?\d+)?")  # 1.000 may be one or a thousand.
 _JSON = re.compile(r"""\{\s*["'].*:.*\}|\[\s*["'{\[].*\]|\[[\d\s,]+\]""", re.DOTALL)
 
 
@@ -116,11 +117,11 @@ def _counted(
         name, text = (
             (cell.value, numbers[cell.row]) if count else (class_of[cell.annotator], cell.value)
         )
-        if re.fullmatch("[0-9]{1,12}", number := keys[text]):
-            if int(number):
+        if _NUMBER.fullmatch(key := keys[text]) and (number := float(key)).is_integer():
+            if number:
                 votes.append(Entry(cell.row, cell.image, name, name, int(number)))
             unused.add(name)
-        elif number not in blank:
+        elif key not in blank:
             wrong.append(f"{text[:40]} (row {cell.row}, {name})")
     if wrong:
         raise InputError(
