@@ -257,6 +257,15 @@ def test_folder_per_class_among_clutter(root):
     )
 
 
+def test_our_own_output_inside_the_image_folder_is_skipped(root):
+    add_files(root, ["cat/a.png", "dog/b.png", "dog/run/book/figure.png", "audit/sheet.png"])
+    for folder in (".", "dog/run", "audit"):
+        (root / folder / ".made-by-hlu").touch()
+    collection = read_collection(root, None)
+    assert labels_of(collection) == {"cat/a.png": "cat", "dog/b.png": "dog"}
+    assert "Skipped as folders that hlu wrote: audit, dog/run." in collection.notices
+
+
 def test_class_folders_inside_split_folders(root):
     add_files(root, ["Test/Cat/a.png", "training_set/cat/a.png", "training_set/cat/b.png"])
     collection = read_collection(add_files(root, ["val/dog/a.png"]), None)
@@ -331,7 +340,8 @@ def test_long_wide_and_shuffled_forms_agree(numbered_images, table, form, random
 
     readings = []
     for rows in (long, wide, shuffled(long), shuffled(wide)):
-        found = read_collection(numbered_images, write_table(rows, form, numbered_images))
+        path = write_table(rows, form, numbered_images)
+        found = read_collection(numbered_images, path, no_label="")
         votes = {
             (found.names[image], found.class_names[label]): found.votes[image, label]
             for image, label in np.argwhere(found.votes)
