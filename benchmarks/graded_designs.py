@@ -12,33 +12,43 @@ from threadpoolctl import threadpool_limits
 
 from hlu_utils import Study, corrupt
 from hlu_utils.evaluation.corruptions import CORRUPTIONS, SEVERITIES
-from hlu_utils.evaluation.metrics import label_metrics
+from hlu_utils.evaluation.metrics import mean_scores
+from hlu_utils.labels.labelling import Labelling
 from hlu_utils.labels.semantic import graded_weights
 from hlu_utils.study import own_schemes, perform
-from hlu_utils.study.runs import Run
+from hlu_utils.study.own_code import OwnCode
+from hlu_utils.study.runs import Run, labelling_of
 
 SCREENED = tuple(product((1, 2, 3, 4), (4, 16, 64, 256)))  # sharpness a and trust b
 TRAINED = ((1, 4), (2, 4), (3, 16))
 CORRUPTED_IMAGES = 500
+SHOWN = ("accuracy", "log_likelihood")
+
+
+def graded(study: Study, source: str) -> Labelling:
+    params = study.params.model_copy(update={"probability_source": source})
+    return labelling_of("graded_dilution", params, study.dataset)
 
 
 def screen(study: Study, source: str) -> None:
     """Without training: how well each design's labels for the validation images fit the truth."""
     dataset = study.dataset
     given, held = dataset.annotations.first_labels(), dataset.is_validation
-    log_probabilities = study.inputs.log_probabilities(source, given[~held], "annotated")[held]
+    log_probabilities = study.inputs.log_probabilities(
+        graded(study, source), given[~held], "annotated"
+    )[held]
     print(f"Labels from the {source}: accuracy, log-likelihood")
     for sharpness, trust in SCREENED:
         weights = graded_weights(log_probabilities, given[held], sharpness, trust)
-        fit = label_metrics(np.log(weights), dataset.validation.labels)
+        fit = mean_scores(SHOWN, np.log(weights), dataset.validation.labels)
         print(f"a = {sharpness}, b = {trust}: {fit['accuracy']:.1%}  {fit['log_likelihood']:.3f}")
 
 
 def validate(run: Run, study: Study, corrupted: list[np.ndarray]) -> str:
     with study.inputs.store.lock(run.training_key):
-        predict = perform.train(run, study.inputs, lambda _: None)[0].network.predictor()
+        predict = perform.train(run, study.inputs, lambda _: None, OwnCode())[0].network.predictor()
     validation = study.dataset.validation
-    plain = label_metrics(predict(validation.images), validation.labels)
+    plain = mean_scores(SHOWN, predict(validation.images), validation.labels)
     labels = validation.labels[:CORRUPTED_IMAGES]
     shifted = np.mean([predict(images).argmax(axis=1) == labels for images in corrupted])
     return f"{plain['accuracy']:.1%}  {shifted:.1%}  {plain['log_likelihood']:.3f}"
@@ -50,17 +60,17 @@ def main(output_dir: str = "outputs/cpu") -> None:
     sample = dataset.validation.images[:CORRUPTED_IMAGES]
     corrupted = [corrupt(sample, name, severity) for name in CORRUPTIONS for severity in SEVERITIES]
     given = dataset.annotations.first_labels()[~dataset.is_validation]
-    log_probabilities = study.inputs.log_probabilities("encoder", given)
+    log_probabilities = study.inputs.log_probabilities(graded(study, "encoder"), given)
 
     for source in ("encoder", "network"):
         screen(study, source)
     print("Networks trained on the encoder's labels: accuracy, on corruptions, log-likelihood")
     for sharpness, trust in TRAINED:
         weights = graded_weights(log_probabilities, given, sharpness, trust)
-        entry = own_schemes.save_weights(store, weights)
-        [run] = own_schemes.own_runs("design", entry, study.params, dataset)
+        entry = own_schemes.OwnScheme(own_schemes.save_array(store, weights))
+        [run] = entry.runs("design", study.params, dataset)
         print(f"a = {sharpness}, b = {trust}: {validate(run, study, corrupted)}", flush=True)
-    print(f"Clean labels: {validate(study.runs()[0], study, corrupted)}")
+    print(f"Clean labels: {validate(study.grid.runs()[0], study, corrupted)}")
 
 
 if __name__ == "__main__":

@@ -29,7 +29,7 @@ def measure_workers() -> tuple[float, float]:
     for workers in (1, 2):
         with tempfile.TemporaryDirectory() as folder:
             study = Study("cpu", workers=workers, output_dir=folder, **cut)
-            study.runs()  # reads the data
+            study.grid.runs()  # reads the data
             start = time.perf_counter()
             study.records()
             seconds.append(time.perf_counter() - start)
@@ -45,7 +45,7 @@ def worker_peak_bytes() -> int:
     with tempfile.TemporaryDirectory() as folder, local_workers(1) as worker:
         cut = {"schemes": "density_dilution", "methods": "duq", "seeds": 0, "epochs": 1}
         study = Study("cpu", output_dir=folder, device="cpu", **cut)
-        worker.submit(perform, study.runs()[0], study.params, True, lambda _: None).result()
+        worker.submit(perform, study.grid.runs()[0], study.params, True, lambda _: None).result()
         return peak_bytes(worker.submit(resource.getrusage, resource.RUSAGE_SELF).result())
 
 

@@ -62,7 +62,15 @@ def open_study(
     load_parameters(params, overrides)  # a typing error need not wait for the slow imports below
     from hlu_utils.study.study import Study
 
-    return Study(params, **overrides)
+    study = Study(params, **overrides)
+    if study.params.images:  # what was understood comes before the long reading of the images
+        from hlu_utils.data.own.collection import read_collection
+        from hlu_utils.data.own.hints import HINTS
+
+        hints = {key: getattr(study.params, key) for key in HINTS}
+        collection = read_collection(study.params.images, study.params.annotations, **hints)
+        click.echo("\n".join(collection.understood))
+    return study
 
 
 def announce_runs(study: "Study") -> None:
@@ -210,14 +218,21 @@ def check(**options: Any) -> None:
     metavar="NAME",
     help="Start from this column, not from the majority vote.",
 )
+@click.option("--image-column", metavar="NAME", help="The column that names the images.")
+@click.option("--annotator-column", metavar="NAME", help="The column that names the annotators.")
+@click.option(
+    "--label-column", metavar="NAME", help="The column of labels, or several with commas."
+)
+@click.option(
+    "--no-label", metavar="VALUE", help="Labels that mean no answer; '' if only a blank does."
+)
+@click.option("--form", type=click.Choice(["long", "wide", "counts"]), help="The table's form.")
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True)
-def dilute(
-    images: Path, annotations: Path | None, out: Path, true_label_column: str | None, **choices: Any
-) -> None:
+def dilute(images: Path, annotations: Path | None, out: Path, **options: Any) -> None:
     """Write diluted labels for your own training code.
 
     Without ANNOTATIONS, each folder in IMAGES is a class.
     """
     from hlu_utils.study.diluted_file import write_diluted
 
-    click.echo(write_diluted(images, annotations, true_label_column, out, choices))
+    click.echo(write_diluted(images, annotations, out, options))

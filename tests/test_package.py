@@ -1,21 +1,9 @@
-import ast
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import hlu_utils
-
-LAYERS = ["data", "labels", "models", "evaluation", "study", "report"]
-
-
-def test_a_folder_imports_only_from_those_before_it():
-    for position, layer in enumerate(LAYERS):
-        paths = list((Path(hlu_utils.__file__).parent / layer).rglob("*.py"))
-        assert paths
-        for path in paths:
-            for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-                if isinstance(node, ast.ImportFrom) and node.module.startswith("hlu_utils."):
-                    assert node.module.split(".")[1] not in LAYERS[position + 1 :], path
 
 
 def test_importing_and_help_load_no_heavy_library():
@@ -32,3 +20,14 @@ def test_the_public_names_all_resolve():
     names = "InputError Study brisque_scores corrupt dilute dilute_labels nearest_classes rotate"
     assert hlu_utils.__all__ == [*names.split(), "select_pool"]
     assert all(getattr(hlu_utils, name).__doc__ for name in hlu_utils.__all__)
+
+
+def test_the_wheel_is_small_and_holds_the_studies_but_no_maintainers_code(tmp_path):
+    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
+    subprocess.run(build, cwd=Path(__file__).parents[1], check=True, capture_output=True)
+    [wheel] = tmp_path.iterdir()
+    assert wheel.stat().st_size < 25_000_000
+    names = zipfile.ZipFile(wheel).namelist()
+    assert {name.partition("/")[0] for name in names if "dist-info" not in name} == {"hlu_utils"}
+    for part in ("notebooks/01", "params/cpu", "book/_toc", "book/published/results/predictions/"):
+        assert any(name.startswith(f"hlu_utils/bundled/{part}") for name in names), part

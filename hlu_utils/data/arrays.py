@@ -28,15 +28,15 @@ def checked_images(images: Any, smallest_side: int = 1) -> np.ndarray:
             "For floats in 0..1, pass (images * 255).round().astype('uint8')."
         )
     # One picture with 1, 3 or 4 channels would pass for a stack of narrow grey ones.
-    is_grey_stack = images.ndim == 3 and images.shape[2] > 4
+    is_grey_stack = images.ndim == 3 and images.shape[2] not in (1, 3, 4)
     if not is_grey_stack and images.shape[3:] != (3,):
         raise InputError(
-            "images must have shape (n, height, width, 3) or (n, height, width), "
+            "images must have shape (n, h, w, 3) or (n, h, w), "
             f"not {images.shape}. For a single image, pass image[None]."
         )
     if min(images.shape[1:3]) < smallest_side:
         raise InputError(
-            f"images must be at least {smallest_side} x {smallest_side} pixels, "
+            f"images must be at least {smallest_side} pixels high and wide, "
             f"but their shape is {images.shape}."
         )
     return images

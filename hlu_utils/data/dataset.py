@@ -101,6 +101,7 @@ class Dataset(_ReadOnly):
     is_validation: np.ndarray  # bool, per annotated image
     test: ImageSet  # in no meaningful order, so its first rows are a fair sample
     has_true_labels: bool = True  # otherwise the clean labels are the majority vote
+    has_annotator_names: bool = True  # otherwise they only number each image's votes
     root: Path | None = None  # the folder with the files at their original size
     files: Mapping[str, File] = field(default_factory=dict)  # those files, by name
     notices: tuple[str, ...] = ()  # what was merged, skipped or found twice, as plain text

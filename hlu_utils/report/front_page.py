@@ -5,6 +5,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import yaml
 
+from hlu_utils.data.own.hints import HINTS
 from hlu_utils.report import page, wording
 from hlu_utils.report.chapters import notebook_parameters
 from hlu_utils.report.figures.images import dilution_diagram
@@ -12,7 +13,7 @@ from hlu_utils.report.headlines import headlines
 from hlu_utils.report.site import FRONT_PAGE
 from hlu_utils.study.study import Study
 
-_LOCAL = ("images", "annotations", "true_label_column", "output_dir", "scheduler")
+_LOCAL = ("images", "annotations", "output_dir", "scheduler", *HINTS)
 
 
 def write_front_page(study: Study, folder: Path) -> None:

@@ -37,7 +37,7 @@ def describe_data(dataset: Dataset) -> Iterator[str]:
             yield f"  Tied votes                     {is_tied(images.votes).sum():,} images"
         else:
             yield f"Agreement on the {part} images: not measured, as each has one label"
-    if dataset.has_several_votes:
+    if dataset.has_several_votes and dataset.has_annotator_names:
         yield from _describe_annotators(dataset)
     yield from (f"Notice: {notice}" for notice in dataset.notices)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from hlu_utils.data.images import read_each, read_image
 from hlu_utils.data.own.collection import read_collection
+from hlu_utils.data.own.hints import HINTS
 from hlu_utils.errors import InputError, first_few
 from hlu_utils.spreadsheets import csv_bytes
 from hlu_utils.study.diluted_labels import dilute_labels
@@ -15,11 +16,7 @@ from hlu_utils.study.store import notice, writing
 
 
 def write_diluted(
-    images: Path,
-    annotations: Path | None,
-    true_label_column: str | None,
-    out: Path,
-    choices: dict[str, Any],
+    images: Path, annotations: Path | None, out: Path, options: dict[str, Any]
 ) -> str:
     """Returns a line that sums up what was written."""
     # Resolved, since a path through a folder that is not there yet leads somewhere once it is.
@@ -28,7 +25,9 @@ def write_diluted(
         raise InputError(f"--out would overwrite your annotations, {annotations}. Name a new file.")
     if out.suffix.lower() != ".csv":
         raise InputError(f"--out is written as CSV, so end its name in .csv, not {out.name}.")
-    collection = read_collection(images, annotations, true_label_column)
+    choices = {key: value for key, value in options.items() if key not in HINTS}
+    collection = read_collection(images, annotations, **{key: options[key] for key in HINTS})
+    print(*collection.understood, sep="\n", flush=True)
     for message in collection.notices:
         notice(message)
     names, labels = collection.names, collection.labels

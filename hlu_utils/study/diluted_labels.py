@@ -94,7 +94,7 @@ def _read_once(
     pixels, quality = [], []
     for position, image in enumerate(map(as_pixels, images)):
         # The rows of a single picture would pass for narrow grey ones.
-        is_grey = image.ndim == 2 and image.shape[1] > 4
+        is_grey = image.ndim == 2 and image.shape[1] not in (1, 3, 4)
         if image.dtype != np.uint8 or not (is_grey or image.shape[2:] == (3,)):
             raise InputError(
                 f"Image {position} is {image.dtype} of shape {image.shape}; "

@@ -16,6 +16,7 @@ from hlu_utils.study.parameters import RUNNING, Parameters
 
 KEYS = ("profile", *Parameters.model_fields)
 OPTIONAL_KEYS = {key for key, field in Parameters.model_fields.items() if field.default is None}
+OPTIONAL_KEYS.remove("no_label")  # for which "" is an answer
 
 
 def base_folder() -> Path:

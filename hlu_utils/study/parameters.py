@@ -42,6 +42,13 @@ class Parameters(BaseModel):
     images: Path | None = parameter(None, "Your image folder")
     annotations: Path | None = parameter(None, "Your table; without one, folders name the classes")
     true_label_column: str | None = parameter(None, "The table's column of true labels, if any")
+    image_column: str | None = parameter(None, "Its column of images; unset, the one that fits")
+    annotator_column: str | None = parameter(None, "Its column of annotators")
+    label_column: str | None = parameter(None, "Its column of labels, or several with commas")
+    no_label: str | None = parameter(None, 'Labels that mean no answer; `""` if only a blank does')
+    form: Literal["long", "wide", "counts"] | None = parameter(
+        None, "The table's form: `long`, `wide` or `counts`"
+    )
     image_size: int = parameter(32, "Side of the training images, in pixels", ge=16, le=512)
     n_images: int | None = parameter(
         None, "Train and validate on the first so many; unset, on all", ge=100, le=50_000
@@ -164,7 +171,7 @@ class Parameters(BaseModel):
         is_switch = cls.model_fields[info.field_name].annotation is bool
         if not is_switch and any(isinstance(entry, bool) for entry in entries):
             raise ValueError("is not a true/false switch")
-        if value == "":
+        if value == "" and info.field_name != "no_label":
             raise ValueError("is empty")
         return value
 

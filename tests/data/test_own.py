@@ -33,7 +33,7 @@ def test_seeded_stratified_split(tmp_path):
     assert np.bincount(data.train.labels).tolist() == [24, 12]
     assert len({*data.test.names, *data.annotated.names}) == 60
     assert data.test.names.tolist() != sorted(data.test.names)
-    assert (data.kind, data.root, data.notices) == ("own", tmp_path, ())
+    assert (data.source.name, data.root, data.notices) == ("own", tmp_path, ())
     assert not data.has_true_labels
     assert not data.has_several_votes
     again = load(tmp_path)
@@ -117,7 +117,7 @@ def test_runs_that_use_quality_follow_the_originals(tmp_path):
     def keys():
         settings = {"annotations": "", "schemes": "clean, nss_dilution", "methods": "vanilla"}
         study = Study("own_data", images=root, output_dir=tmp_path / "out", seeds=0, **settings)
-        return study.dataset, [run.key for run in study.runs()]
+        return study.dataset, [run.key for run in study.grid.runs()]
 
     dataset, (clean, diluted) = keys()
     Image.fromarray(dataset.train.images[0]).save(root / dataset.train.names[0])
@@ -135,7 +135,7 @@ def test_votes_on_the_test_images_alone_are_described(tmp_path):
     printed = "\n".join(describe_data(data))
     assert "test images:\n  HLU level (annotators differ)  50.00%" in printed
     assert "majority vote" in printed
-    assert "majority vote" in wording.label_sources(data)
+    assert "majority vote" in data.source.credit
     assert "each training image has one label" in wording.needs_annotators(data, "agreement")
 
 

@@ -6,8 +6,16 @@ from scipy import stats
 from scipy.special import log_softmax
 from sklearn import metrics as reference
 
-from hlu_utils.evaluation.metrics import human_metrics, label_metrics
-from hlu_utils.evaluation.statistics import auroc_interval, t_interval
+from hlu_utils.evaluation.memorisation import share_learnt, watched_rows
+from hlu_utils.evaluation.metrics import HUMAN_METRICS, METRICS, fit_temperature, mean_scores
+
+
+def label_metrics(log_p, labels):
+    return mean_scores(METRICS.keys() - HUMAN_METRICS, log_p, labels)
+
+
+def human_metrics(log_p, votes):
+    return mean_scores(HUMAN_METRICS, log_p, votes.argmax(axis=1), votes)
 
 
 def test_label_metrics_worked_by_hand():
@@ -40,6 +48,7 @@ def test_metrics_equal_those_of_scikit_learn_and_scipy(seed):
         "log_likelihood": -reference.log_loss(labels, p),
         "brier": 4 * reference.mean_squared_error(np.eye(4)[labels], p),
         "entropy": entropy.mean(),
+        "error_auroc": reference.roc_auc_score(p.argmax(axis=1) != labels, entropy),
         "human_cross_entropy": np.mean(stats.entropy(votes, p, axis=1) + human_entropy * np.log(2)),
         "human_entropy_gap": reference.mean_absolute_error(entropy, human_entropy),
         "human_entropy_correlation": stats.spearmanr(entropy, human_entropy).statistic,
@@ -52,15 +61,16 @@ def test_total_variation_worked_by_hand():
     assert found["human_total_variation"] == pytest.approx(0.4)
 
 
-def test_the_t_interval_is_scipys():
-    values = np.array([0.3, 0.5, 1.1])
-    found, expected = t_interval(values), stats.ttest_1samp(values, 0).confidence_interval()
-    assert (found.low, found.high) == pytest.approx(tuple(expected))
+def test_the_temperature_that_makes_confidence_match_accuracy():
+    # Odds of 9 to 1 are right three times in four, and 9 ** (1 / 2) = 3.
+    log_p = np.log([[0.9, 0.1]] * 4)
+    assert fit_temperature(log_p, np.array([0, 0, 0, 1])) == pytest.approx(2, rel=1e-3)
 
 
-def test_the_auroc_is_scikit_learns_and_its_interval_has_the_analytic_width():
-    scores, is_positive = np.random.default_rng(0).integers(50, size=4000), np.arange(4000) < 2000
-    found = auroc_interval(scores.astype(float), is_positive)
-    assert found.effect == pytest.approx(reference.roc_auc_score(is_positive, scores))
-    mann_whitney_error = np.sqrt(4001 / (12 * 2000 * 2000))
-    assert found.high - found.low == pytest.approx(2 * 1.96 * mann_whitney_error, rel=0.15)
+def test_wrong_labels_learnt_worked_by_hand():
+    weights = np.array([[1, 0, 0, 0], [0, 1, 0, 0], [1, 1, 0, 0], [1, 1, 1, 0], [7, 1, 1, 1.0]])
+    truth = np.zeros(5, dtype=int)
+    assert watched_rows(weights, truth).tolist() == [1, 2, 3]
+    # Of four wrong labels, only the one that is second of two and the one third of three count.
+    log_p = np.log([[0.4, 0.3, 0.2, 0.1], [0.4, 0.3, 0.2, 0.1], [0.4, 0.1, 0.2, 0.3]])
+    assert share_learnt(log_p, weights[1:4], truth[1:4]) == 2 / 4

@@ -13,14 +13,12 @@ from threadpoolctl import threadpool_limits
 from benchmarks.opencv_model import opencv_brisque
 from hlu_utils.errors import InputError
 from hlu_utils.labels.brisque import (
-    aggd_density,
     brisque_features,
     brisque_scores,
-    fit_aggd,
-    mscn,
     score_features,
     to_grey,
 )
+from hlu_utils.labels.scene_statistics import aggd_density, fit_aggd, mscn
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -6,7 +6,8 @@ import torch
 
 from hlu_utils.models.batches import as_copies
 from hlu_utils.models.heads import DropoutHead, DuqHead, VanillaHead
-from hlu_utils.models.settings import Duq, McDropout
+from hlu_utils.models.losses import generalised_cross_entropy
+from hlu_utils.models.settings import Duq, McDropout, Vanilla
 
 DILUTED = np.array([[1.0, 0, 0], [1, 1, 0], [1, 1, 1], [0, 0, 1]])
 
@@ -15,7 +16,9 @@ def duq_head(penalty=0.0, every=1, length_scale=0.5):
     return DuqHead(5, 3, Duq(4, length_scale, 0.9, penalty, every), batch_size=6)
 
 
-@pytest.mark.parametrize("make_head", [lambda: VanillaHead(5, 3), lambda: duq_head(penalty=0.5)])
+@pytest.mark.parametrize(
+    "make_head", [lambda: VanillaHead(5, 3, Vanilla(), 4), lambda: duq_head(penalty=0.5)]
+)
 def test_copies_and_one_weighted_target_have_the_same_loss_and_gradient(make_head):
     def loss_and_gradient(rows, weights):
         torch.manual_seed(0)
@@ -33,13 +36,17 @@ def test_copies_and_one_weighted_target_have_the_same_loss_and_gradient(make_hea
 
 
 def test_the_vanilla_loss_is_torchs_cross_entropy():
-    head, features, labels = VanillaHead(5, 3), torch.randn(4, 5), torch.tensor([0, 2, 1, 1])
+    head, features, labels = (
+        VanillaHead(5, 3, Vanilla(), 4),
+        torch.randn(4, 5),
+        torch.tensor([0, 2, 1, 1]),
+    )
     expected = torch.nn.functional.cross_entropy(head.linear(features), labels)
     torch.testing.assert_close(head.loss(features, features, torch.eye(3)[labels], None), expected)
 
 
 def test_dropout_stays_on_in_evaluation_and_averages_probabilities():
-    head, features = DropoutHead(50, 3, McDropout(0.5, 30)).eval(), torch.randn(4, 50)
+    head, features = DropoutHead(50, 3, McDropout(0.5, 30), 4).eval(), torch.randn(4, 50)
     passes = head.sample_logits(features, torch.Generator().manual_seed(0)).softmax(dim=2)
     assert (passes.std(dim=0) > 0.01).all()
     averaged = head.log_probabilities(features, torch.Generator().manual_seed(0)).exp()
@@ -47,7 +54,7 @@ def test_dropout_stays_on_in_evaluation_and_averages_probabilities():
 
 
 def test_a_dropout_sample_is_the_layer_applied_to_masked_features():
-    head, features = DropoutHead(1000, 3, McDropout(0.25, 30)), torch.randn(4, 1000)
+    head, features = DropoutHead(1000, 3, McDropout(0.25, 30), 4), torch.randn(4, 1000)
     masks = head.masks(30, torch.Generator().manual_seed(0))
     assert masks.unique().tolist() == pytest.approx([0, 4 / 3])
     assert (masks == 0).float().mean().item() == pytest.approx(0.25, abs=0.01)
@@ -85,3 +92,10 @@ def test_duqs_centroids_follow_the_running_sums_of_its_paper():
         counts = 0.9 * counts + 0.1 * weights.sum(dim=0)
         sums = 0.9 * sums + 0.1 * (weights[:, :, None] * embeddings).sum(dim=0)
     torch.testing.assert_close(head.centroids, sums / counts[:, None])
+
+
+def test_generalised_cross_entropy_worked_by_hand():
+    logits = torch.tensor([[0.25, 0.75], [0.0, 1.0]]).clamp(min=1e-45).log().requires_grad_()
+    loss = generalised_cross_entropy(logits, torch.tensor([[1.0, 0], [1, 0]]), q=0.5)
+    assert loss.item() == pytest.approx(((1 - 0.5) / 0.5 + (1 - 0) / 0.5) / 2)
+    assert torch.autograd.grad(loss, logits)[0].isfinite().all()

@@ -34,7 +34,7 @@ def read_in_browser():
     def read(html, tables_fit_at=()):
         texts, faults = {}, []
         pages = [html / "index.html", html / "references.html"]
-        pages += [*html.glob("0*.html"), *html.glob("guide/*.html")]
+        pages += [*html.glob("0*.html"), *html.glob("protocol.html"), *html.glob("guide/*.html")]
         with sync_playwright() as playwright:
             browser = playwright.chromium.launch(executable_path=chromium)
             page = browser.new_page(viewport=PHONE, offline=True)

@@ -10,8 +10,7 @@ import pytest
 from PIL import Image
 
 from hlu_utils import Study, shipped
-from hlu_utils.data.sources.digits import load_digits
-from hlu_utils.data.sources.digits import DEMONSTRATION
+from hlu_utils.data.sources.digits import DEMONSTRATION, load_digits
 from hlu_utils.labels.schemes import DEFAULT_SCHEMES, PAPER_SCHEMES
 
 HOSTILE = ["<script>alert(1)</script>", "$x_1$", "a|b", "{glue}`x`", "=SUM(A1)", "{{ 7*7 }}"]
@@ -25,14 +24,14 @@ def test_the_demonstration(write_tiny, tmp_path, trained, hlu, read_in_browser, 
     monkeypatch.chdir(tmp_path)
 
     grid = {"schemes": list(DEFAULT_SCHEMES), "methods": ["vanilla", "mc_dropout", "duq"]}
-    printed = hlu("run", write_tiny(tmp_path, seeds=[0, 1, 2], epochs=1, **grid))
+    printed = hlu("run", write_tiny(tmp_path, seeds=[0, 1, 2], epochs=1, **grid), "--out", "run{a}")
     assert "Chapter 8/8: Findings" in printed
-    assert printed.rpartition("The book: ")[2].strip() == f"{tmp_path}/out/html/index.html"
-    assert pd.read_csv("out/results/claims.csv").effect.notna().all()
+    assert printed.rpartition("The book: ")[2].strip() == f"{tmp_path}/run{{a}}/html/index.html"
+    assert pd.read_csv("run{a}/results/claims.csv").effect.notna().all()
 
-    pages = read_in_browser(tmp_path / "out/html")
-    assert {"running", "08_findings"} < set(pages)
-    assert all(DEMONSTRATION in path.read_text() for path in tmp_path.glob("out/html/*.html"))
+    pages = read_in_browser(tmp_path / "run{a}/html")
+    assert {"protocol", "running", "08_findings"} < set(pages)
+    assert all(DEMONSTRATION in path.read_text() for path in tmp_path.glob("run*/html/*.html"))
     assert not [name for name, text in pages.items() if "Left out" in text and name[0] == "0"]
     assert all(scheme.title in pages["05_evaluation"] for scheme in PAPER_SCHEMES.values())
 
@@ -46,7 +45,10 @@ def test_a_slice_of_cifar(write_tiny, tmp_path, trained, hlu, real_data_dir, mon
     assert "19 corruptions" in evaluation
     assert "not read from the official CIFAR-10-C" in evaluation
     assert DEMONSTRATION not in evaluation
-    assert "at least 0.62" in (tmp_path / "out/html/07_beyond_the_paper.html").read_text()
+    assert (
+        "Two baselines never look at the image"
+        in (tmp_path / "out/html/07_beyond_the_paper.html").read_text()
+    )
     audit = pd.read_csv(tmp_path / "out/results/selectors.csv").set_index(["selector", "reference"])
     assert 0.45 < audit.auroc["nss", "test_votes"] < 0.52
 
@@ -74,8 +76,13 @@ def test_a_users_names_stay_text(write_tiny, tmp_path, trained, hlu, read_in_bro
         write_tiny, tmp_path, annotations=str(tmp_path / "votes.csv"), schemes=schemes
     )
     study = Study(params)
-    for name in HOSTILE:
+    for name in HOSTILE[2:]:
         study.train(study.weights("clean"), name=name)
+    study.train(
+        study.weights("clean"), name=HOSTILE[1], loss=lambda x, w: -(x.softmax(1) * w).mean()
+    )
+    model = study.model("clean")
+    study.add(lambda images, seed: model(images), name=HOSTILE[0])
     hlu("run", params)
 
     exported = (tmp_path / "out/results/table1.csv").read_text()

@@ -7,8 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from hlu_utils import shipped
-from tools import parameter_table
 from hlu_utils.labels.schemes import SCHEMES
+from tools import parameter_table
 
 
 def first_block(page, language):

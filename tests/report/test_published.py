@@ -161,7 +161,9 @@ def test_a_refreshed_study_is_whole_and_each_later_change_shows(
     assert check_scores_follow_from_predictions(reader) == 15
     assert reader.compare("nss_dilution", "clean").over == "seeds and images"
     assert reader.predictions("clean").shape == (40, 10)
-    with pytest.raises(InputError, match=r"not among the published files[\s\S]*--predictions clean"):
+    with pytest.raises(
+        InputError, match=r"not among the published files[\s\S]*--predictions clean"
+    ):
         reader.predictions("clean", test_set="corruption")
     assert not trained
 

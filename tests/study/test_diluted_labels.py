@@ -3,8 +3,10 @@ import pandas as pd
 import pytest
 from PIL import Image, ImageFilter
 
-from hlu_utils import InputError, brisque_scores, dilute_labels
+from hlu_utils import InputError, Study, brisque_scores, dilute_labels
 from hlu_utils.data.sources.digits import load_digits
+from hlu_utils.labels.assigners import ASSIGNERS, Ranker
+from hlu_utils.labels.selectors import SELECTORS
 from hlu_utils.study import diluted_labels
 
 DIGITS = load_digits(32, 300, 0.2, 0.1).annotated
@@ -44,6 +46,7 @@ def test_the_command_writes_each_label_with_the_originals_score(folder, hlu):
     ("options", "message"),
     [
         (["--out", "labels.csv"], "would overwrite your annotations"),
+        (["--out", "new/../labels.csv"], "would overwrite your annotations"),
         (["--out", "x.xlsx"], "end its name in .csv"),
         (["--out", "x.csv", "--selector", "densty"], "Did you mean density"),
         (["--out", "x.csv", "--top-fraction", "0.5"], "top tier <= pool"),
@@ -57,16 +60,17 @@ def test_bad_options_are_refused_and_nothing_is_lost(folder, hlu, options, messa
     assert (folder / "labels.csv").read_bytes() == before
 
 
-@pytest.mark.parametrize("selector", diluted_labels.SELECTORS)
-@pytest.mark.parametrize("assigner", diluted_labels.ASSIGNERS)
-def test_any_selector_goes_with_any_assigner(selector, assigner, monkeypatch):
+@pytest.mark.parametrize("selector", SELECTORS)
+@pytest.mark.parametrize("assigner", ASSIGNERS)
+def test_any_selector_goes_with_any_assigner(selector, assigner, monkeypatch, pixels_for_encoder):
     log_probabilities = np.log(np.random.default_rng(0).dirichlet(np.ones(10), 60))
-    monkeypatch.setattr(diluted_labels, "_log_probabilities", lambda *_: log_probabilities)
+    monkeypatch.setattr(diluted_labels, "_out_of_fold", lambda *_: log_probabilities)
     choices = {"selector": selector, "assigner": assigner, "pool_fraction": 0.2}
     rows = dilute_labels(iter(DIGITS.images[:60]), DIGITS.labels[:60], **choices)
     per_image = rows.groupby("image").agg({"tier": "first", "weight": "sum", "label": "first"})
     assert (per_image.tier > 0).sum() == 12
-    np.testing.assert_allclose(per_image.weight, 1 + per_image.tier * (assigner != "graded"))
+    gains_labels = isinstance(ASSIGNERS[assigner], Ranker)
+    np.testing.assert_allclose(per_image.weight, 1 + per_image.tier * gains_labels)
     assert (per_image.label == DIGITS.labels[:60])[per_image.tier == 0].all()
 
 
@@ -93,3 +97,16 @@ def test_the_network_mends_planted_mistakes():
 def test_unusable_arrays_are_refused(images, labels, message):
     with pytest.raises(InputError, match=message):
         dilute_labels(images, list(labels))
+
+
+def test_the_flags_and_the_parameters_settle_an_unclear_table(folder, hlu):
+    rows = {"image": [f"{k}.png" for k in range(20)], "label": [-1, 2, 3, 4] * 5}
+    pd.DataFrame(rows).to_csv("labels.csv", index=False)
+    words = ("dilute", "images", "labels.csv", "--out", "x.csv")
+    assert "--no-label -1" in hlu(*words, status=1)
+    assert "Classes: 3" in hlu(*words, "--no-label", "-1")
+    assert "Classes: 4" in hlu(*words, "--no-label", "")
+    for text, n_classes in (("-1", 3), ('""', 4)):
+        lines = f"dataset: own\nimages: images\nannotations: labels.csv\nno_label: {text}"
+        (folder / "study.yaml").write_text(lines)
+        assert Study("study.yaml").dataset.n_classes == n_classes

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from hlu_utils import InputError, Study, dilute, nearest_classes, select_pool
+from hlu_utils.labels.noise import synthetic_labels
 from hlu_utils.labels.schemes import SCHEMES
 
 
@@ -56,7 +57,7 @@ def test_relabelling_keeps_the_heaviest_graded_label(tiny, pixels_for_encoder):
     assert (relabelled != study.weights("one_annotator")).any()
 
 
-def test_every_scheme_gives_every_image_a_label(tiny):
+def test_every_scheme_gives_every_image_a_label(tiny, pixels_for_encoder):
     study = Study(tiny)
     for scheme in SCHEMES:
         weights = study.weights(scheme)
@@ -65,3 +66,31 @@ def test_every_scheme_gives_every_image_a_label(tiny):
         assert weights.sum(axis=1).min() > 0.999, scheme
     with pytest.raises(InputError, match="Did you mean nss_dilution"):
         study.weights("nss_dilusion")
+
+
+def test_shuffled_noise_keeps_the_confusions_and_loses_the_images(tiny):
+    study = Study(tiny, n_images=1000)
+    clean, human, shuffled = map(study.weights, ("clean", "human_noise", "human_noise_shuffled"))
+    assert (clean.T @ shuffled == clean.T @ human).all()
+    is_wrong = (human != clean).any(axis=1)
+    assert (shuffled == human).all(axis=1)[is_wrong].mean() < 0.3
+
+
+def test_the_baselines_start_from_the_one_annotator(tiny, pixels_for_encoder):
+    study = Study(tiny, probability_source="encoder")
+    given = study.weights("one_annotator")
+    np.testing.assert_allclose(study.weights("one_annotator_smoothed"), 0.9 * given + 0.01)
+    assert (study.weights("one_annotator_gce") == given).all()
+    # Graded dilution is the distilled probabilities squared, with four times the given label.
+    graded = study.weights("one_annotator_distilled") ** 2 * (1 + 3 * given)
+    np.testing.assert_allclose(
+        graded / graded.sum(axis=1)[:, None], study.weights("graded_dilution")
+    )
+
+
+def test_the_exact_synthetic_noise_favours_birds_as_the_release_does(cifar):
+    truth = cifar.annotated.labels[:5000]
+    for seed in (0, 1):
+        noisy = synthetic_labels(cifar.annotated.images[:5000], truth, 10, 0.4, seed, "exact")
+        share = (noisy[noisy != truth] == cifar.class_names.index("bird")).mean()
+        assert share == pytest.approx(0.85, abs=0.03)

@@ -7,6 +7,9 @@ import pytest
 
 from hlu_utils import Study
 from hlu_utils.data.dataset import Annotations
+from hlu_utils.labels.labelling import Labelling
+from hlu_utils.labels.selectors import SELECTORS
+from hlu_utils.study.audits import clean_material
 
 pytestmark = pytest.mark.usefixtures("pixels_for_encoder")
 
@@ -55,9 +58,9 @@ def test_labels_come_from_the_training_images_and_their_starting_labels(tiny, sc
 
 def test_an_audited_score_does_not_see_the_annotations(tiny):
     study = Study(tiny)
-    labels = study.dataset.annotated.labels
+    hybrid = Labelling("clean", "hybrid")
     first, second = (
-        each.inputs.scores("hybrid", labels, 0, "encoder", "annotated")
+        SELECTORS["hybrid"].score(clean_material(each.inputs, hybrid, 0, "annotated", "encoder"))
         for each in (study, scrambled(study, keeps_validation=True))
     )
     assert (first == second).all()

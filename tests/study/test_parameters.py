@@ -28,9 +28,11 @@ from hlu_utils.study.parameters import Parameters
         ("seeds: [1, 1]", "seeds lists 1 twice"),
         ("seeds: [0, 1", "not valid YAML"),
         ("severities: [6]", "severities"),
-        ("images: photos", "need dataset: own"),
+        ("images: photos", "images applies to dataset: own"),
         ("dataset: own", "name your image folder"),
-        ("corruption_source: official", "needs dataset: cifar10"),
+        ("corruption_source: official", "digits has no official corruptions"),
+        ("dataset: cifar10\nimage_size: 64", "image_size applies to dataset: digits or own"),
+        ("backbone: encodr", "Did you mean encoder"),
         ("device: gpu", "none of auto, cpu"),
         ("scheduler: localhost", "tcp://host:8786"),
         ("profile: qiuck", "Did you mean quick"),
@@ -85,7 +87,16 @@ def test_in_the_notebooks_folder_paths_start_from_the_root(monkeypatch):
 
 def test_the_demo_is_the_defaults_and_every_profile_loads():
     loaded = {name: load_parameters(name, {}) for name in profile_names()}
-    assert list(loaded) == ["cpu", "demo", "own_data", "paper", "quick"]
+    assert list(loaded) == [
+        "cpu",
+        "demo",
+        "long",
+        "memorise",
+        "own_data",
+        "paper",
+        "pretrained",
+        "quick",
+    ]
     assert loaded["demo"] == Parameters()
 
 

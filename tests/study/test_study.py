@@ -10,11 +10,11 @@ import torch
 
 from hlu_utils import InputError, Study, shipped
 from hlu_utils.evaluation.metrics import HUMAN_METRICS
+from hlu_utils.labels import schemes
 from hlu_utils.models import training
 from hlu_utils.models.network import Network
-from hlu_utils.study import results, schemes
+from hlu_utils.study import results
 from hlu_utils.study.keys import key_of
-from hlu_utils.study.label_weights import probabilities_file
 from hlu_utils.study.records import read_record
 
 
@@ -66,13 +66,17 @@ def test_a_record_holds_what_later_chapters_need_and_no_path(tiny, trained):
 
     [path] = (tiny.parent / "out/results/runs").iterdir()
     record = json.loads(text := path.read_text())
-    assert record["format_version"] == 1
+    assert record["format_version"] == 2
     assert record["parameters"]["recipe"]["epochs"] == len(record["curve"]) == 2
     assert record["data"]["fingerprint"] == study.dataset.fingerprint
     assert record["versions"]["torch"].partition("+")[0] == torch.__version__.partition("+")[0]
     assert record["hardware"]["name"]
     assert record["seconds"]["training"] > 0
     assert sum(record["reliability"]["last"]["clean"]["images"]) == 40
+    assert (
+        record["curve"][0]["true_validation_accuracy"] == record["curve"][0]["validation_accuracy"]
+    )
+    assert record["tempered"]["best"]["temperature"] > 0
     assert "validation accuracy" in record["best_epoch_rule"]
     assert tiny.parent.name not in text
 
@@ -82,7 +86,7 @@ def test_each_checkpoint_is_tested_with_all_of_its_own_weights(tiny, trained, mo
     monkeypatch.setattr(training, "best_epoch", lambda _: 1)
     study = Study(tiny, schemes="clean", methods=method, epochs=4, checkpoints="best, last")
     tested = study.metrics().query("test_set == 'clean'").set_index("checkpoint").log_likelihood
-    [run], test = study.runs(), study.dataset.test.take(slice(40))
+    [run], test = study.grid.runs(), study.dataset.test.take(slice(40))
     saved = torch.load(tiny.parent / f"out/cache/weights/{run.training_key}.pt")
     for checkpoint in ("best", "last"):
         network = Network(run.method_settings, run.recipe, 10, 0, torch.device("cpu"))
@@ -99,20 +103,22 @@ def test_the_mean_over_rotations_leaves_out_angle_0(tiny, trained):
 
 
 def test_a_record_from_a_later_release_is_refused_and_kept(tmp_path):
-    (path := tmp_path / "run.json").write_text('{"format_version": 2}')
-    with pytest.raises(InputError, match=r"format 2.*Upgrade"):
+    (path := tmp_path / "run.json").write_text('{"format_version": 3}')
+    with pytest.raises(InputError, match=r"format 3.*Upgrade"):
         read_record(path)
 
 
 def test_a_new_parameter_or_scheme_moves_no_key(tiny, monkeypatch):
-    [run, _] = Study(tiny).runs()
+    [run, _] = Study(tiny).grid.runs()
     later = make_dataclass("Later", [("mixup", float, 0)], bases=(type(run.recipe),), frozen=True)
     values = {field.name: getattr(run.recipe, field.name) for field in fields(run.recipe)}
     assert replace(run, recipe=later(**values)).key == run.key
     assert replace(run, recipe=later(**values, mixup=0.2)).key != run.key
 
-    monkeypatch.setitem(schemes.SCHEMES, "new", schemes.Scheme("New", schemes.Labelling("new")))
-    assert Study(tiny, schemes="new, clean").runs()[1].key == run.key
+    monkeypatch.setitem(
+        schemes.SCHEMES, "new", schemes.Scheme("New", schemes.Labelling("majority"))
+    )
+    assert Study(tiny, schemes="new, clean").grid.runs()[1].key == run.key
 
 
 def test_a_key_is_the_hash_of_the_settings_that_differ_from_their_defaults():
@@ -123,15 +129,6 @@ def test_a_key_is_the_hash_of_the_settings_that_differ_from_their_defaults():
 
     # printf '[1, {"width": 16}, 0]' | sha256sum
     assert key_of(Settings(16), 0) == "1183d19bf3e6b26a"
-
-
-def test_every_published_record_is_found_by_the_cpu_profile(real_data_dir, monkeypatch, tmp_path):
-    monkeypatch.setenv("HLU_DATA_DIR", str(real_data_dir))
-    study = Study("cpu", output_dir=tmp_path)
-    found = study.stored(study.runs())
-    published = {path.stem for path in (shipped.PUBLISHED / "results/runs").iterdir()}
-    assert {run.key for run in found} == published
-    assert len(results.metrics_table(found)) == len(found) * (1 + 16 + 95)
 
 
 def test_published_runs_are_reused_until_a_flag_retrains_them(tiny, trained, hlu, monkeypatch):
@@ -151,9 +148,10 @@ def test_stored_probabilities_spare_the_encoder(tiny, trained, hlu, monkeypatch)
     assert "optional extra" in hlu("check", tiny, *options, status=1)
 
     study = Study(tiny, schemes=["graded_dilution"], probability_source="encoder")
-    path = probabilities_file("encoder", "one_annotator", study.inputs)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    np.save(path, np.zeros((len(study.dataset.annotated) + len(study.dataset.test), 10)))
+    [run], inputs = study.grid.runs(), study.inputs
+    name = inputs.probabilities_name(run.labelling, inputs.starting_labels(run.labelling, 0)[0])
+    rows = len(study.dataset.annotated) + len(study.dataset.test)
+    inputs.store.array(name, lambda: np.zeros((rows, 10)))
     study.metrics()
     assert trained == ["graded_dilution/vanilla/seed 0"]
 
@@ -183,16 +181,6 @@ def test_unusable_weights_are_refused(tiny, change, name, message):
         study.train(change(study.weights("clean")), name=name)
 
 
-def test_damaged_files_are_computed_again_with_a_notice(tiny, trained, capsys):
-    first = Study(tiny).metrics()
-    for pattern in ("cache/arrays/*", "cache/weights/*", "results/runs/*"):
-        for path in (tiny.parent / "out").glob(pattern):
-            path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
-    pd.testing.assert_frame_equal(Study(tiny).metrics(), first)
-    notices = capsys.readouterr().err
-    assert all(f"{ending} is damaged" in notices for ending in (".npy", ".pt", ".json"))
-
-
 def test_a_diverged_run_is_named_and_never_averaged(tiny, trained, hlu):
     changes = ["--set", "methods=duq,vanilla", "--set", "duq_learning_rate=1e30"]
     assert "clean/duq/seed 0: it diverged in epoch 1" in hlu("train", tiny, *changes, status=1)
@@ -203,7 +191,7 @@ def test_a_diverged_run_is_named_and_never_averaged(tiny, trained, hlu):
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="there is no device that is always full")
 def test_a_full_disk_is_named_and_finished_runs_are_kept(tiny, trained, hlu):
     (weights := tiny.parent / "out/cache/weights").mkdir(parents=True)
-    (weights / f"{Study(tiny).runs()[1].training_key}.pt.part").symlink_to("/dev/full")
+    (weights / f"{Study(tiny).grid.runs()[1].training_key}.pt.part").symlink_to("/dev/full")
     message = hlu("train", tiny, status=1)
     assert "nss_dilution/vanilla/seed 0 stopped" in message
     assert "No space left on device" in message

@@ -10,9 +10,10 @@ from hlu_utils.data.own.hints import Hints, as_flags
 from hlu_utils.data.own.spellings import spelling_key, split_name
 from hlu_utils.data.own.votes import Entry, Table
 from hlu_utils.errors import InputError, first_few
+from hlu_utils.shipped import MARK
 
 MAX_IMAGES = 1_000_000
-OWN_OUTPUT_MARK = ".made-by-hlu"  # Our figures may lie inside the image folder.
+
 UNLABELLED_FOLDERS = {"no_label", "unlabeled", "unlabelled"}
 SYSTEM_FILES = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin"}
 
@@ -36,7 +37,7 @@ def list_images(root: Path, table: Path | None, notices: list[str]) -> list[str]
                 target = Path(entry).resolve()
                 if any(folder.is_relative_to(target) for folder in walked):
                     skipped["links to a folder above them"].append(name)
-                elif os.path.lexists(target / OWN_OUTPUT_MARK):
+                elif os.path.lexists(target / MARK):
                     skipped["folders that hlu wrote"].append(name)
                 else:
                     pending.append((f"{name}/", (*walked, target)))

@@ -1,7 +1,7 @@
 """What a user says about a table, so that it need not be guessed."""
 
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 from hlu_utils.data.own.spellings import spelling_key
 from hlu_utils.errors import InputError
@@ -27,6 +27,9 @@ class Hints:
     def no_label_keys(self) -> set[str]:
         text = self.no_label or ""
         return {spelling_key(part.strip()) for part in (text, *text.split(","))}
+
+
+HINTS = tuple(field.name for field in fields(Hints))
 
 
 def as_flags(**hints: str) -> str:

@@ -20,12 +20,19 @@ def load_own(
     images: Path,
     annotations: Path | None,
     true_label_column: str | None,
+    image_column: str | None,
+    annotator_column: str | None,
+    label_column: str | None,
+    no_label: str | None,
+    form: str | None,
     image_size: int,
     test_fraction: float,
     validation_fraction: float,
     keep: Callable[..., np.ndarray],
 ) -> Dataset:
-    collection = read_collection(images, annotations, true_label_column)
+    columns = {"image_column": image_column, "annotator_column": annotator_column}
+    hints = columns | {"label_column": label_column, "no_label": no_label, "form": form}
+    collection = read_collection(images, annotations, true_label_column, **hints)
     names = collection.names.tolist()
     files = list(read_each(collection.root, names, _identify, "Identifying images"))
     pixels = keep("pixels", lambda _, size: read_resized(collection, size), files, image_size)
@@ -94,6 +101,7 @@ def own_dataset(
         is_validation=split[~is_test] == "validation",
         test=everything.take(np.random.RandomState(0).permutation(np.flatnonzero(is_test))),
         has_true_labels=collection.has_true_labels,
+        has_annotator_names=collection.has_annotator_names,
         root=collection.root,
         notices=tuple(notices),
     )
