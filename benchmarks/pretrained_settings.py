@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from hlu_utils import Study
-from hlu_utils.models.training import Trainer
+from hlu_utils.models.training import DivergedError, Trainer
 
 SCREENED = {"vanilla": (0.003, 0.01, 0.03, 0.1), "duq": (0.01, 0.03, 0.1, 0.3, 1.0)}
 
@@ -24,10 +24,14 @@ def main(output_dir: str = "outputs/pretrained") -> None:
         for rate in rates:
             recipe = params.recipe(method, learning_rate=rate)
             trainer = Trainer(train, weights, params.method_settings(method), recipe, 0, cpu)
-            while not trainer.finished:
-                trainer.advance(validation, dataset.validation.labels)
-            _, accuracy, fit = trainer.curve[-1].values()
-            print(f"{method}, {rate}: {accuracy:.1%}  {fit:.3f}", flush=True)
+            try:
+                while not trainer.finished:
+                    trainer.advance(validation, dataset.validation.labels)
+            except DivergedError as error:
+                print(f"{method}, {rate}: {error}")
+            else:
+                _, accuracy, fit = trainer.curve[-1].values()
+                print(f"{method}, {rate}: {accuracy:.1%}  {fit:.3f}", flush=True)
 
 
 if __name__ == "__main__":

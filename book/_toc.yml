@@ -9,10 +9,12 @@ parts:
       - file: guide/running
       - file: guide/parameters
       - file: guide/own-data
+      - file: guide/own-method
       - file: guide/gpus-and-clusters
       - file: guide/python
       - file: guide/results
       - file: guide/method
+      - file: guide/design
       - file: guide/performance
   - caption: Plan and sources
     chapters:

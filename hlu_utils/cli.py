@@ -192,10 +192,16 @@ def check(**options: Any) -> None:
     help="The CSV file to write.",
 )
 @click.option(
-    "--selector", default="nss", show_default=True, help="nss, density, random, semantic or hybrid."
+    "--selector",
+    default="nss",
+    show_default=True,
+    help="nss, density, random, semantic, hybrid or feature_density.",
 )
 @click.option(
-    "--assigner", default="kmeans", show_default=True, help="kmeans, random, semantic or graded."
+    "--assigner",
+    default="kmeans",
+    show_default=True,
+    help="kmeans, random, semantic, graded, relabel or distil.",
 )
 @click.option(
     "--pool-fraction",

@@ -23,6 +23,6 @@ schemes:
   - one_annotator_gce
 seeds: [0, 1, 2, 3, 4]
 
-# Chosen on clean validation labels by benchmarks/pretrained_settings.py. The rest is cpu.yaml's.
-learning_rate: 0.01
-duq_learning_rate: 0.1
+# The best log-likelihood on clean validation labels, in benchmarks/pretrained_settings.py.
+learning_rate: 0.03
+duq_learning_rate: 0.3

@@ -61,12 +61,13 @@ def claim_reading(rows: pd.DataFrame, scale: str) -> str:
         )
         tally = f"{made.verdict.iloc[0]} in {share}"
     else:
-        parts = [
-            f"{verdict} in {len(of_verdict)}{_places(of_verdict, made)}"
-            for verdict in ("supported", "contradicted", "inconclusive")
-            if len(of_verdict := made[made.verdict == verdict])
-        ]
-        tally = f"{listing(parts)} of its {len(made)} comparisons"
+        parts, total = [], f" of its {len(made)} comparisons"
+        for verdict in ("supported", "contradicted", "inconclusive"):
+            if len(some := made[made.verdict == verdict]):
+                parts.append(
+                    f"{verdict} in {len(some)}{'' if parts else total}{_places(some, made)}"
+                )
+        tally = listing(parts)
     sentence = f"{scale[0].upper()}{scale[1:]}, the paper's claim is {tally}"
     if (made.test_set != BOTH_SHIFTS).all():
         changes = made.groupby("metric", sort=False).effect

@@ -6,6 +6,8 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cache
+from io import BytesIO
 from typing import Any
 
 import cloudpickle
@@ -22,6 +24,7 @@ from hlu_utils.study.keys import key_of
 from hlu_utils.study.store import notice
 
 SMALLEST_PROBABILITY = 1e-12  # in place of a predictor's 0, whose logarithm no mean survives
+_CACHED_FUNCTION = type(cache(len))
 
 
 @dataclass(frozen=True)
@@ -147,12 +150,21 @@ def prepare(code: OwnCode, images: np.ndarray, weights: np.ndarray) -> tuple[str
     return key_of(traced, Tracer()(results)), _packed(code, tracer)
 
 
+class _Pickler(cloudpickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        """A cached function would travel as its name, which a worker does not know."""
+        if isinstance(value, _CACHED_FUNCTION):
+            return cache, (value.__wrapped__,)
+        return super().reducer_override(value)
+
+
 def _packed(code: OwnCode, tracer: Tracer) -> bytes:
     modules = set(tracer.own_modules)
     try:
         for module in modules:
             cloudpickle.register_pickle_by_value(module)
-        return cloudpickle.dumps(code)
+        _Pickler(buffer := BytesIO()).dump(code)
+        return buffer.getvalue()
     except (TypeError, pickle.PicklingError) as error:
         raise InputError(f"Your function cannot be sent to the workers: {error}.") from error
     finally:

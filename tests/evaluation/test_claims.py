@@ -1,8 +1,10 @@
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from hlu_utils.evaluation.claims import PREMISE, SHIFTS, judge_claims
+from hlu_utils.evaluation.claims import PREMISE, SHIFTS, judge_amended, judge_claims
 from hlu_utils.evaluation.statistics import Interval
 from hlu_utils.labels.schemes import PAPER_SCHEMES
 
@@ -111,3 +113,41 @@ def test_two_seeds_decide_nothing():
 )
 def test_the_premise_is_judged_against_055(auroc, verdict):
     assert verdicts(PREMISE, "", "", 0, TIGHT, auroc=auroc) == {verdict}
+
+
+def amended(effects, methods=("vanilla", "duq")):
+    """`effects` maps (first scheme, method, metric, shift) to margins; nothing else was run."""
+
+    def difference(first, second, metric, shift):
+        if (size := effects.get((*first, metric, shift))) is None:
+            return Interval(np.nan, np.nan, np.nan, 0)
+        return Interval(size, size - 0.1, size + 0.1, 3, 0.01, "seeds").times(MARGINS[metric])
+
+    return judge_amended(difference, methods, Interval(0.5, 0.49, 0.51, 1000))
+
+
+def test_a_claim_about_dilution_is_judged_for_each_method():
+    sizes = {"vanilla": -2, "duq": 2}
+    table = amended({("nss_dilution", m, "accuracy", "corruption"): sizes[m] for m in sizes})
+    rows = table[table.claim == "NSS dilution raises accuracy"].set_index(["method", "test_set"])
+    assert rows.verdict.to_dict() == {
+        ("vanilla", "rotation"): "not run",
+        ("vanilla", "corruption"): "contradicted",
+        ("duq", "rotation"): "not run",
+        ("duq", "corruption"): "supported",
+    }
+    assert set(table.method[table.claim == "Human noise lowers accuracy"]) == {"vanilla"}
+
+
+def test_the_verdict_over_both_shifts_stands_once_with_the_effect_that_decides_it():
+    sizes = {"rotation": -2, "corruption": 5}
+    table = amended({("human_noise", "vanilla", "brier", s): sizes[s] for s in SHIFTS})
+    [row] = table[table.claim.str.contains("do not track") & (table.metric == "brier")].itertuples()
+    assert (row.test_set, row.verdict, row.effect) == ("both", "supported", -0.02)
+
+
+def test_only_the_four_headlines_have_adjusted_p_values():
+    table = amended(dict.fromkeys(product(PAPER_SCHEMES, ("vanilla", "duq"), MARGINS, SHIFTS), 1))
+    adjusted = table.dropna(subset="p_holm")
+    assert adjusted.p_holm.tolist() == [0.04] * 4
+    assert set(zip(adjusted.method, adjusted.test_set, strict=True)) == {("vanilla", "corruption")}

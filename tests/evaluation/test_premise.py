@@ -81,3 +81,16 @@ def test_halves_share_out_the_votes():
     log_shares, rest = premise.half_against_half(np.array([[4, 0], [0, 1]]))
     assert rest.tolist() == [[2, 0]]
     np.testing.assert_allclose(np.exp(log_shares), [[2.5 / 3, 0.5 / 3]])
+
+
+def test_the_class_alone_finds_a_hard_class_and_never_sees_an_images_own_answer():
+    labels = np.arange(200) % 2
+    assert (premise.class_alone_scores(labels, labels == 1) == labels).all()
+    is_hard = np.arange(200) == 7
+    assert premise.class_alone_scores(labels, is_hard)[7] == 0
+
+
+def test_the_commonest_confusion_worked_by_hand():
+    labels, votes = np.array([0, 0, 1]), np.array([[1, 0, 2], [2, 1, 0], [1, 2, 0]])
+    ranking = premise.commonest_confusions(labels, votes)
+    assert premise.added_label_matches(ranking, labels, votes).tolist() == [2, 0, 1]

@@ -34,3 +34,18 @@ def test_seeds_and_images_add_as_in_welchs_test():
 def test_holm_worked_by_hand():
     adjusted = holm(np.array([0.04, np.nan, 0.01, 0.03, 0.6]))
     np.testing.assert_allclose(adjusted, [0.09, np.nan, 0.04, 0.09, 0.6])
+
+
+@pytest.mark.parametrize(
+    ("seed_variance", "least"), [(0.1, 0.93), (0.3, 0.93), (1, 0.93), (3, 0.93), (20, 0.91)]
+)
+def test_coverage_at_three_seeds(seed_variance, least):
+    """The seeds' share of the variance, as a multiple of the images'. The guide quotes the last."""
+    rng, effect, n, trials = np.random.default_rng(0), 0.5, 200, 3000
+    held = 0
+    for _ in range(trials):
+        of_seeds = rng.normal(0, np.sqrt(3 * seed_variance / n), (3, 1))
+        differences = effect + of_seeds + rng.normal(size=n) + rng.normal(size=(3, n))
+        found = t_interval(differences.mean(axis=1), differences.mean(axis=0))
+        held += found.low <= effect <= found.high
+    assert least <= held / trials < 0.99

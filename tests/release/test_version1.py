@@ -2,10 +2,13 @@
 
 import json
 import runpy
+import shlex
 import shutil
 from pathlib import Path
 
 import pytest
+
+from hlu_utils import InputError, Study
 
 HERE = Path(__file__).parent
 
@@ -34,3 +37,25 @@ def test_a_released_program_gives_the_same_numbers_without_training(stored):
     assert leaves(found) == pytest.approx(leaves(expected), rel=1e-6)
     assert records_in(stored) == records_in(HERE / "version1")
     assert not list(stored.rglob("*.pt"))
+
+
+@pytest.mark.parametrize("scheme", ["nss_dilution", "clean and a half"])
+def test_asking_for_predictions_names_a_command_that_makes_them(stored, trained, hlu, scheme):
+    study = Study("params/demo_cut.yaml")
+    with pytest.raises(InputError, match="format version 1") as refusal:
+        study.predictions(scheme, "mc_dropout")
+    assert study.compare(scheme, "clean").over == "seeds"
+    assert not trained
+
+    hlu(*shlex.split(str(refusal.value).splitlines()[-1])[1:])
+    assert trained == [f"{scheme}/mc_dropout/seed 0"]
+    is_right = study.predictions(scheme, "mc_dropout").argmax(axis=1) == study.dataset.test.labels
+    shown = study.metrics().set_index(["scheme", "method", "test_set"]).sort_index().accuracy
+    assert shown[scheme, "mc_dropout", "clean"].item() == pytest.approx(is_right.mean())
+    assert records_in(stored).items() > records_in(HERE / "version1").items()
+
+
+def test_its_book_is_built_without_training_a_run(stored, trained, hlu):
+    hlu("run", "params/own.yaml", "--set", "seeds=0,1", "--out", "outputs/own")
+    assert not trained
+    assert "over seeds alone" in (stored / "outputs/own/html/05_evaluation.html").read_text("utf-8")

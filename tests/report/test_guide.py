@@ -1,19 +1,20 @@
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pandas as pd
 
-from hlu_utils import shipped
+from hlu_utils import Study, shipped
 from hlu_utils.labels.schemes import SCHEMES
 from tools import parameter_table
 
 
-def first_block(page, language):
+def blocks(page, language):
     text = (shipped.BOOK / "guide" / page).read_text(encoding="utf-8")
-    return re.search(f"```{language}\n(.*?)```", text, re.DOTALL)[1]
+    return re.findall(f"```{language}\n(.*?)```", text, re.DOTALL)
 
 
 def test_the_parameter_page_follows_the_model():
@@ -23,10 +24,10 @@ def test_the_parameter_page_follows_the_model():
 
 
 def test_the_own_data_example_runs_as_printed(tmp_path):
-    (tmp_path / "make_example.py").write_text(first_block("own-data.md", "python"))
-    (tmp_path / "my_study.yaml").write_text(first_block("own-data.md", "yaml"))
+    (tmp_path / "make_example.py").write_text(blocks("own-data.md", "python")[0])
+    (tmp_path / "my_study.yaml").write_text(blocks("own-data.md", "yaml")[0])
     path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    commands = ["bash", "-ec", first_block("own-data.md", "bash")]
+    commands = ["bash", "-ec", blocks("own-data.md", "bash")[0]]
     printed = subprocess.check_output(
         commands, cwd=tmp_path, env=os.environ | path, text=True, stderr=subprocess.STDOUT
     )
@@ -41,7 +42,42 @@ def test_the_own_data_example_runs_as_printed(tmp_path):
     assert len(pd.read_csv(tmp_path / "diluted.csv")) == 600 + 240 + 60
 
 
-def test_the_selector_example_runs_as_printed(tmp_path, monkeypatch, trained, capsys):
+def test_the_examples_of_an_own_method_run_as_printed(tiny, tmp_path, monkeypatch, trained, capsys):
+    """But on a smaller study than the demonstration."""
     monkeypatch.chdir(tmp_path)
-    exec(first_block("python.md", "python"), {})
-    assert "low contrast" in capsys.readouterr().out
+    opening, *examples = blocks("own-method.md", "python")
+    assert len(examples) == 6
+    assert all(len(example.splitlines()) <= 10 for example in examples)
+    exec(opening.replace('"demo"', repr(str(tiny)) + ", seeds=[0, 1, 2]"), cell := {})
+    for example in examples:
+        exec(example, cell)
+    own = ["low contrast", "robust loss", "mixup", "ensemble"]
+    assert Study(tiny, seeds=[0, 1, 2]).metrics().scheme.unique().tolist()[2:] == own
+    assert capsys.readouterr().out.count("over='seeds and images'") == 4
+    assert cell["axes"].lines[0].get_xdata().tolist() == [0.1, 0.4, 0.7]
+
+
+def test_each_kind_of_piece_is_one_entry_as_printed(tiny, tmp_path):
+    """In a copy of the package, with nothing but the guide's lines added."""
+    package = shutil.copytree(Path(shipped.__file__).parent, tmp_path / "hlu_utils")
+    selector, metric, data_set = blocks("design.md", "python")
+    (package / "data/sources/three_digits.py").write_text(data_set)
+    for file, before, entry in (
+        ("labels/selectors.py", '        "feature_density":', selector),
+        ("evaluation/metrics.py", '    "error_auroc":', metric),
+        ("data/sources/__init__.py", "DIGITS, CIFAR10", "THREE_DIGITS, "),
+        ("data/sources/__init__.py", "SOURCES =", "from .three_digits import THREE_DIGITS\n"),
+    ):
+        text = (package / file).read_text(encoding="utf-8")
+        (package / file).write_text(text.replace(before, entry + before, 1), encoding="utf-8")
+    changes = ["dataset=three_digits", "n_images=", "schemes=clean,contrast_dilution", "workers=1"]
+    command = [sys.executable, "-c", "from hlu_utils.cli import main; main()", "train", tiny]
+    command += [word for change in changes for word in ("--set", change)]
+    subprocess.run(
+        command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(tmp_path)}, check=True
+    )
+
+    metrics = pd.read_csv(tmp_path / "out/results/metrics.csv")
+    assert set(metrics.scheme) == {"clean", "contrast_dilution"}
+    assert (metrics.top_two >= metrics.accuracy).all()
+    assert "contrast" in set(pd.read_csv(tmp_path / "out/results/selectors.csv").selector)
