@@ -61,7 +61,7 @@ def test_predicting_changes_no_batch_norm_and_folding_changes_no_answer(digits):
     predicted = network.predictor()(images)
     torch.testing.assert_close(network.state_dict(), before, rtol=0, atol=0)
 
-    features = network.backbone.eval()(network.inputs(torch.from_numpy(images)))
+    features = network.backbone.eval()(network.inputs(torch.tensor(images)))
     unfolded = network.head.log_probabilities(features, torch.Generator().manual_seed(0))
     np.testing.assert_allclose(predicted, unfolded.detach(), atol=1e-4)
 

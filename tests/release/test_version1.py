@@ -34,7 +34,10 @@ def records_in(folder):
 def test_a_released_program_gives_the_same_numbers_without_training(stored):
     found = runpy.run_path(HERE / "program.py")["everything"]()
     expected = json.loads((stored / "expected.json").read_text())
-    assert leaves(found) == pytest.approx(leaves(expected), rel=1e-6)
+    assert leaves(found) == {
+        place: pytest.approx(value, rel=1e-6) if isinstance(value, float) else value
+        for place, value in leaves(expected).items()
+    }
     assert records_in(stored) == records_in(HERE / "version1")
     assert not list(stored.rglob("*.pt"))
 
