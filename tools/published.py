@@ -11,7 +11,7 @@ from hlu_utils.errors import InputError
 from hlu_utils.report.site import FRONT_PAGE, build_site, check_replaceable, put_in_place
 
 PROFILE = "cpu"
-FURTHER = ("memorise", "long", "pretrained")  # each counts once all its runs are published
+FURTHER = ("pretrained", "memorise", "long")  # each counts once all its runs are published
 
 
 @click.group(cls=Commands)

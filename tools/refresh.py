@@ -13,10 +13,11 @@ from hlu_utils import shipped
 from hlu_utils.errors import InputError
 from hlu_utils.labels.labelling import Labelling
 from hlu_utils.labels.selectors import SELECTORS
-from hlu_utils.report import page
+from hlu_utils.report import across, page
 from hlu_utils.report.book import check_destination, make_book
 from hlu_utils.report.figures.results import dot_panels
 from hlu_utils.report.site import FRONT_PAGE
+from hlu_utils.report.wording import training_scale
 from hlu_utils.spreadsheets import csv_bytes
 from hlu_utils.study import audits, exports, own_schemes
 from hlu_utils.study.records import record_path
@@ -61,6 +62,7 @@ def publish(
         if publish_run(study, run, profile):
             # The book is made from the published files alone, as a reader's is.
             record_path(store.results, run.key).unlink()
+    _compare_studies([study, *map(Study, further)])
     make_book(study, announce)
 
     shutil.rmtree(shipped.PUBLISHED / "chapters", ignore_errors=True)
@@ -69,7 +71,6 @@ def publish(
     for name in exports.TABLES:
         shutil.copyfile(store.results / name, results / name)
     _gather_arrays(study, results / "arrays")
-    _gather_verdicts(study, further)
     _draw_summary(study)
     _write_readme_findings()
 
@@ -93,11 +94,20 @@ def _gather_arrays(study: Study, folder: Path) -> None:
             shutil.copy(source, folder)
 
 
-def _gather_verdicts(study: Study, further: Iterable[str]) -> None:
-    studies = [study, *map(Study, further)]
+def _compare_studies(studies: list[Study]) -> None:
+    """The tables that chapter 9 reads. The first study of each data set gives its premise."""
     finished = [each for each in studies if not each.grid.missing(each.grid.runs())]
-    table = pd.concat(each.verdicts() for each in finished)
-    (shipped.PUBLISHED / "verdicts.csv").write_bytes(csv_bytes(table))
+    verdicts = [each.verdicts() for each in finished]
+    scales = [training_scale(each.params, len(each.data)) for each in finished]
+    of_dataset = {each.params.dataset: each for each in reversed(finished)}
+    premises = {name: audits.premise_table(each.inputs) for name, each in of_dataset.items()}
+    tables = {
+        "verdicts": pd.concat(verdicts),
+        "studies": pd.DataFrame({"study": [each.study[0] for each in verdicts], "scale": scales}),
+        "premise": pd.concat(premises, names=["dataset"]).reset_index("dataset"),
+    }
+    for name, table in tables.items():
+        (shipped.PUBLISHED / f"{name}.csv").write_bytes(csv_bytes(table))
 
 
 def _draw_summary(study: Study) -> None:
@@ -116,7 +126,15 @@ def _write_readme_findings() -> None:
         "(book/published/summary.png)",
         texts["findings"],
         texts["scale"],
+        *_further_findings(),
     )
     readme = README.read_text(encoding="utf-8")
     readme = FINDINGS.sub(lambda _: "\n\n".join(paragraphs), readme)
     README.write_text(readme, encoding="utf-8")
+
+
+def _further_findings() -> list[str]:
+    verdicts, studies = across.published("verdicts"), across.published("studies")
+    lines = [f"- {line}" for line in across.main_claims(verdicts, studies[1:])]
+    further = ["The same questions, in the further studies:", "\n".join(lines)] if lines else []
+    return [*further, across.untested(studies)]

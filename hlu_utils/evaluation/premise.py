@@ -7,7 +7,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from threadpoolctl import threadpool_limits
 
-from hlu_utils.evaluation.statistics import auroc_interval, auroc_of_counts
+from hlu_utils.evaluation.statistics import auroc, auroc_interval, auroc_of_counts
 from hlu_utils.labels.agreement import confusion_counts
 from hlu_utils.labels.dilution import other_classes, select_pool, shares
 
@@ -20,12 +20,12 @@ def is_uncertain(votes: np.ndarray) -> np.ndarray:
 
 
 def audit(scores: np.ndarray, is_hard: np.ndarray, pool_fraction: float) -> dict[str, float]:
-    auroc = auroc_interval(scores, is_hard)
+    found = auroc_interval(scores, is_hard)
     in_pool = select_pool(scores, pool_fraction) > 0
     return {
-        "auroc": auroc.effect,
-        "low": auroc.low,
-        "high": auroc.high,
+        "auroc": found.effect,
+        "low": found.low,
+        "high": found.high,
         "pool_precision": float(is_hard[in_pool].mean()) if in_pool.any() else np.nan,
         "base_rate": float(is_hard.mean()),
     }
@@ -53,6 +53,12 @@ def fitted_scores(features: np.ndarray, is_hard: np.ndarray) -> np.ndarray | Non
     folds = StratifiedKFold(_FOLDS, shuffle=True, random_state=0)
     with threadpool_limits(1):  # its threads spin for minutes if training occupies a core
         return cross_val_predict(model, features, is_hard, cv=folds, method="predict_proba")[:, 1]
+
+
+def auroc_within_classes(scores: np.ndarray, is_hard: np.ndarray, labels: np.ndarray) -> float:
+    """The mean over the classes that have both kinds of image."""
+    scores = np.nan_to_num(scores, nan=-np.inf)
+    return pd.Series([auroc(scores[labels == k], is_hard[labels == k]) for k in set(labels)]).mean()
 
 
 def class_alone_scores(labels: np.ndarray, is_hard: np.ndarray) -> np.ndarray:

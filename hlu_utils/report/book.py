@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from hlu_utils.errors import InputError
+from hlu_utils.report import across
 from hlu_utils.report.chapters import chapter_paths, chapter_title, execute_chapter
 from hlu_utils.report.front_page import write_front_page
 from hlu_utils.report.site import build_site, check_replaceable, put_in_place
@@ -27,6 +28,8 @@ def check_destination(params: Parameters) -> None:
 def make_book(study: Study, announce: Callable[[str], None]) -> Path:
     """Returns the book's front page."""
     store, chapters = study.inputs.store, chapter_paths()
+    if study.dataset.root:  # her book is about her data alone
+        chapters = [path for path in chapters if path.stem != across.CHAPTER]
     with store.lock("book"):
         work = store.folder / _WORK
         shutil.rmtree(work, ignore_errors=True)

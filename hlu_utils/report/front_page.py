@@ -6,7 +6,7 @@ import matplotlib.pyplot as plt
 import yaml
 
 from hlu_utils.data.own.hints import HINTS
-from hlu_utils.report import page, wording
+from hlu_utils.report import across, page, wording
 from hlu_utils.report.chapters import notebook_parameters
 from hlu_utils.report.figures.images import dilution_diagram
 from hlu_utils.report.headlines import headlines
@@ -14,6 +14,10 @@ from hlu_utils.report.site import FRONT_PAGE
 from hlu_utils.study.study import Study
 
 _LOCAL = ("images", "annotations", "output_dir", "scheduler", *HINTS)
+_ACROSS = (
+    f"[Do the findings hold?]({across.CHAPTER}.ipynb) sets the project's published studies side by "
+    "side, and shows which claim holds in which setting."
+)
 
 
 def write_front_page(study: Study, folder: Path) -> None:
@@ -28,6 +32,7 @@ def write_front_page(study: Study, folder: Path) -> None:
     front = {
         "texts": {
             "findings": headlines(study),
+            "across": "" if dataset.root else _ACROSS,
             "scale": wording.scale_note(study),
             "sources": dataset.source.credit,
             "shifts": wording.shift_sources(study),

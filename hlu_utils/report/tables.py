@@ -22,6 +22,7 @@ _AUDIT_ROWS = {
     "nss_within_class": "BRISQUE, within each class",
     "nss_upscaled": "BRISQUE, image enlarged",
     "nss_features_fitted": "36 features, fitted (diagnostic)",
+    "class_alone": "The class alone (diagnostic)",
     "chance": "Chance",
     "commonest_confusion": "The class's commonest confusion (diagnostic)",
 }

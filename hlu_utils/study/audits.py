@@ -103,20 +103,31 @@ def pool_selectors(inputs: Inputs, split: Split) -> Iterator[tuple[str, np.ndarr
         yield row, SELECTORS[name].score(material)
 
 
-def selector_table(inputs: Inputs, brisque_only: bool = False) -> pd.DataFrame:
+def premise_table(inputs: Inputs, brisque_only: bool = False) -> pd.DataFrame:
+    """Each score against each reference, with the class alone beside them."""
     rows = []
     for reference, is_hard in hard_images(inputs.dataset).items():
         split = REFERENCES[reference]
-        scores = dict(brisque_variants(inputs, split))
+        scores, labels = dict(brisque_variants(inputs, split)), inputs.images_of(split).labels
         features = inputs.quality_features(split, inputs.params.channel_order)
         if (fitted := premise.fitted_scores(features, is_hard)) is not None:
             scores["nss_features_fitted"] = fitted
         if not brisque_only:
             scores |= pool_selectors(inputs, split)
+        scores["class_alone"] = by_class = premise.class_alone_scores(labels, is_hard)
         for selector, values in scores.items():
-            row = {"selector": selector, "reference": reference, "diagnostic": values is fitted}
-            rows.append(row | premise.audit(values, is_hard, inputs.params.pool_fraction))
-    return pd.DataFrame(rows, columns=COLUMNS)
+            row: dict[str, Any] = {"selector": selector, "reference": reference}
+            row["diagnostic"] = values is fitted or values is by_class
+            row |= premise.audit(values, is_hard, inputs.params.pool_fraction)
+            if values is not by_class:
+                row["auroc_within_class"] = premise.auroc_within_classes(values, is_hard, labels)
+            rows.append(row)
+    return pd.DataFrame(rows, columns=[*COLUMNS, "auroc_within_class"])
+
+
+def selector_table(inputs: Inputs, brisque_only: bool = False) -> pd.DataFrame:
+    table = premise_table(inputs, brisque_only)
+    return table.loc[table.selector != "class_alone", COLUMNS].reset_index(drop=True)
 
 
 def assigner_table(inputs: Inputs) -> pd.Series:

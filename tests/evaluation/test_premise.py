@@ -94,3 +94,9 @@ def test_the_commonest_confusion_worked_by_hand():
     labels, votes = np.array([0, 0, 1]), np.array([[1, 0, 2], [2, 1, 0], [1, 2, 0]])
     ranking = premise.commonest_confusions(labels, votes)
     assert premise.added_label_matches(ranking, labels, votes).tolist() == [2, 0, 1]
+
+
+def test_a_score_that_only_tells_classes_apart_is_chance_within_them():
+    labels, is_hard = np.repeat([0, 1], 4), np.array([0, 0, 0, 1, 0, 1, 1, 1], dtype=bool)
+    assert roc_auc_score(is_hard, labels) == 0.75
+    assert premise.auroc_within_classes(labels.astype(float), is_hard, labels) == 0.5

@@ -25,7 +25,7 @@ def test_the_demonstration(write_tiny, tmp_path, trained, hlu, read_in_browser, 
 
     grid = {"schemes": list(DEFAULT_SCHEMES), "methods": ["vanilla", "mc_dropout", "duq"]}
     printed = hlu("run", write_tiny(tmp_path, seeds=[0, 1, 2], epochs=1, **grid), "--out", "run{a}")
-    assert "Chapter 8/8: Findings" in printed
+    assert "Chapter 8/9: Findings" in printed
     assert printed.rpartition("The book: ")[2].strip() == f"{tmp_path}/run{{a}}/html/index.html"
     assert pd.read_csv("run{a}/results/claims.csv").effect.notna().all()
 

@@ -66,7 +66,8 @@ def stale_parts(study):
 
 def check_scores_follow_from_predictions(study):
     """Within the tolerance that the guide states. Returns how many runs have predictions."""
-    runs = [r for r, record in study.records().items() if record["format_version"] > 1]
+    stored = study.grid.stored(study.grid.runs())
+    runs = [run for run, record in stored.items() if record["format_version"] > 1]
     for run in runs:
         results = Results(study.grid.stored([run]), study.inputs)
         for row in results.per_seed.itertuples():
@@ -103,9 +104,18 @@ def test_the_published_tables_follow_from_the_shipped_files(real_data_dir, tmp_p
     assert stale_parts(study) == []
     assert check_scores_follow_from_predictions(study) >= 21
 
+    across = pd.read_csv(shipped.PUBLISHED / "verdicts.csv")
+    for name, rows in across.groupby("study"):
+        fresh = Study(name, output_dir=tmp_path).verdicts()
+        assert fresh.verdict.tolist() == rows.verdict.tolist()
+        numbers = ["effect", "low", "high", "p_holm"]
+        np.testing.assert_allclose(fresh[numbers], rows[numbers], atol=1e-6)
+
     studies = [study] + [protocol.open_part(part, tmp_path)[0] for part in protocol.PARTS]
     found = {r["key"] for each in studies for r in each.grid.stored(each.grid.runs()).values()}
     assert found == {path.stem for path in shipped.PUBLISHED.glob("results/runs/*")}
+    for each in studies[1:]:
+        check_scores_follow_from_predictions(each)
     assert found >= {path.stem for path in shipped.PUBLISHED.glob("results/predictions/*")}
 
 
