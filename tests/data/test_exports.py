@@ -259,6 +259,93 @@ def test_counts_are_read_with_the_first_flags_offered(read, rows):
         assert Counter(found.split.tolist()) == {"train": 9, "test": 3}
 
 
+def hardly_agreeing(classes):
+    """Three annotators' labels, with a kappa of 0.2 at most."""
+    rows = ["000", "001", "012", "102", "111", "120", "210", "222", "221", "011", "202", "100"]
+    return [[classes[int(digit)] for digit in row] for row in rows]
+
+
+def with_blanks(rows):
+    return [
+        ["" if at == k % 6 else cell for at, cell in enumerate(row)] for k, row in enumerate(rows)
+    ]
+
+
+NAMES = ["ada", "bo", "cy"]
+
+
+@pytest.mark.parametrize(
+    ("labels", "headers"),
+    [
+        *(
+            (hardly_agreeing([0, 4, 9]), [header.format(k) for k in marks])
+            for header, marks in [
+                ("annotator_{}", "123"),
+                ("rater {}", "ABC"),
+                ("Expert {}", "ABC"),
+                ("ann_{}", "abc"),
+                ("R{}", "123"),
+                ("label_{}", "123"),
+                ("{}.annotator", ["first", "second", "third"]),
+                ("{}_label", ["annotator", "reviewer", "judge"]),
+            ]
+        ),
+        (with_blanks(hardly_agreeing([0, 4, 9])), NAMES),
+        (with_blanks(hardly_agreeing([1, 2, 3])), NAMES),
+        ([(k % 9 + 1, "") if k % 2 else ("", k % 9 + 1) for k in range(12)], NAMES[:2]),
+        (hardly_agreeing([1, 3, 5]), NAMES),
+        (hardly_agreeing([0, 1, 2]), NAMES),
+        (hardly_agreeing([-1, 0, 1]), NAMES),
+        (hardly_agreeing(CLASSES), ["expert", "student", "volunteer"]),
+    ],
+)
+def test_annotators_who_hardly_agree_need_no_flag(read, labels, headers):
+    found = read(wide(labels, headers))
+    cells = [(file, str(cell)) for file, row in zip(FILES, labels, strict=True) for cell in row]
+    assert votes_of(found) == Counter(cell for cell in cells if cell[1])
+    assert set(found.annotations.annotator_names) == set(headers)
+
+
+def drawn_counts(n_classes, fewest, most):
+    """Voters who are right four times in five, and otherwise guess."""
+    rng = np.random.default_rng(0)
+    shares = 0.8 * np.eye(n_classes)[np.arange(12) % n_classes] + 0.2 / n_classes
+    return rng.multinomial(rng.integers(fewest, most + 1, 12), shares)
+
+
+@pytest.mark.parametrize("zero", ["0", ""])
+@pytest.mark.parametrize(
+    "numbers",
+    [drawn_counts(8, 10, 10), drawn_counts(10, 47, 63), drawn_counts(3, 5, 80), COUNTS],
+    ids=["FER+", "CIFAR-10H", "Galaxy Zoo", "unrelated"],
+)
+def test_counts_are_never_labels_unsaid(read, numbers, zero):
+    rows = wide(np.where(numbers, numbers.astype(str), zero), "bcdefghijk"[: numbers.shape[1]])
+    assert offered(refusal(read, rows))[0] == {"form": "counts"}
+    assert read(rows, form="counts").votes.sum() == numbers.sum()
+
+
+def test_a_few_counted_votes_with_blanks_for_none(read):
+    numbers = [(3, 1, ""), ("", 4, 1), (1, "", 2), (2, 1, 1), ("", "", 5), (1, 3, "")] * 2
+    assert offered(refusal(read, wide(numbers, CLASSES)))[0] == {"form": "counts"}
+
+
+def test_numbers_that_read_either_way(read):
+    offers = offered(refusal(read, wide(hardly_agreeing([0, 4, 9]), NAMES)))
+    assert offers == [{"form": "counts"}, {"form": "wide"}]
+
+
+@pytest.mark.parametrize("header", ["count", "correct", "total"])
+def test_numbered_classes_beside_other_numbers(read, header):
+    found = read(wide([(k % 3, 6 + k // 3) for k in range(12)], ["grade", header]))
+    assert found.class_names == ("0", "1", "2")
+
+
+def test_one_annotator_s_status_leaves_the_others_votes(read):
+    labels = [("crow", "crow", "done"), ("", "gull", "skipped")]
+    assert read(wide(labels, ["ada", "bo", "ada_status"])).votes.sum(axis=0).tolist() == [2, 1]
+
+
 def test_two_counted_classes_of_which_one_sounds_like_a_verdict(read):
     rows = wide([(k % 4, 3 - k % 4) for k in range(12)], ["clean", "dirty"])
     assert read(rows, **offered(refusal(read, rows))[0]).class_names == ("clean", "dirty")

@@ -12,6 +12,7 @@ ENOUGH_LABELS = 3
 ENOUGH_LABELS_IF_DECLARED = 10
 FEW_CLASSES = 20  # Beyond this, classes used less than twice on average are taken for free text.
 LEAST_KAPPA = 0.2  # Columns of numbers that agree less than this may be counts.
+SHORT_SCALE = 5  # Numbers up to this are more often grades than counts.
 
 
 def are_ids(column: Column) -> bool:
@@ -28,15 +29,16 @@ def may_be_classes(column: Column) -> bool:
     return 1 < len(column.counts) <= most and not are_ids(column)
 
 
-def are_numbered_people(columns: list[Column]) -> bool:
-    """As under a1, a2 and a3."""
-    return all(headers.NUMBERED_PERSON.fullmatch(column.key) for column in columns)
+def are_people(columns: list[Column]) -> bool:
+    """As under a1, a2 and a3, or expert A and expert B."""
+    return all(headers.PERSON.fullmatch(" ".join(headers.header_words(c.header))) for c in columns)
 
 
 def is_total(column: Column) -> bool:
     """As under votes, or n_annotators."""
     words = headers.header_words(column.header)
-    is_headed_so = column.has_word(headers.COUNT_WORDS) or len(words) > 1
+    is_number = len(words) > 1 and column.has_word({"n", "num", "number"})
+    is_headed_so = is_number or column.has_word(headers.COUNT_WORDS)
     return is_headed_so and headers.TOTAL_WORDS.issuperset(words) and column.numbers is not None
 
 
@@ -72,29 +74,47 @@ def strangers(columns: list[Column], is_declared: bool) -> list[Column]:
     return [c for c in unlike if c.counts.total() >= ENOUGH_LABELS or " " in "".join(c.counts)]
 
 
-def are_tallies(columns: list[Column]) -> bool:
-    """Annotators' numbers agree; counts per class offset each other, or are unrelated."""
-    numeric = [column.numbers for column in columns if column.numbers is not None]
-    if len(numeric) < 2 or columns[0].has_word(headers.PERSON_WORDS):
-        return False
-    numbers = np.array(numeric).T
+def offset_each_other(columns: list[Column]) -> bool:
+    """Annotators' numbers rise and fall together; a vote for one class is none for the others."""
+    numbers = np.array([c.numbers for c in columns if c.numbers is not None]).T
     filled = np.nan_to_num(numbers)
     # Blanks offset labels too, so with blanks only equal totals are evidence.
     share = 1e-9 if np.isnan(numbers).any() else 0.5
-    if filled.sum(axis=1).var() < share * filled.var(axis=0).sum():
-        return True
-    # Counts write "no votes" as 0 or as a blank, but hardly as both.
-    has_both = np.isnan(numbers).mean() > 0.1 and (numbers == 0).any()
-    return not (are_numbered_people(columns) or has_both) and _agree_by_chance(numbers)
+    return bool(filled.sum(axis=1).var() < share * filled.var(axis=0).sum())
 
 
-def _agree_by_chance(numbers: np.ndarray) -> bool:
-    """False where there are too few pairs of numbers to tell."""
-    rows = np.nonzero(~np.isnan(numbers))[0]
-    values, codes = np.unique(numbers[~np.isnan(numbers)], return_inverse=True)
-    given, same = np.bincount(rows), np.unique(rows * len(values) + codes, return_counts=True)[1]
-    pairs, agreeing = given @ (given - 1) / 2, same @ (same - 1) / 2
-    if pairs < (1 if len(values) > max(3, len(numbers)) else 10 if len(values) > 2 else 30):
+def may_be_counts(columns: list[Column]) -> bool:
+    """Columns of numbers may be votes per class, unless something shows that they are labels."""
+    numbers = np.array([c.numbers for c in columns if c.numbers is not None]).T
+    if numbers.ndim < 2 or numbers.shape[1] < 2 or columns[0].has_word(headers.PERSON_WORDS):
         return False
-    chance = ((np.bincount(codes) / len(codes)) ** 2).sum()
-    return bool(agreeing / pairs - chance < LEAST_KAPPA * (1 - chance))
+    if offset_each_other(columns):
+        return True
+    numbers = numbers[~np.isnan(numbers).all(axis=1)]
+    is_given, has_zero = ~np.isnan(numbers), (numbers == 0).any()
+    # Counts write "no votes" as 0 or as a blank, but hardly as both.
+    if not numbers.size or are_people(columns) or (has_zero and is_given.mean() < 0.9):
+        return False
+    given, per_row = numbers[is_given], is_given.sum(axis=1)
+    if _agree(given, per_row):
+        return False
+    if given.max() > SHORT_SCALE:
+        return True
+    if not is_given.all():
+        # Counts would add up more evenly than the same numbers do when shuffled.
+        shuffled = per_row.mean() * given.var() + per_row.var() * given.mean() ** 2
+        return bool(np.nansum(numbers, axis=1).var() < 0.7 * shuffled)
+    # Such low counts would hold a 0, and up to 2 they would offset each other. 1 may be a tick.
+    is_enough = per_row @ (per_row - 1) / 2 >= (10 if given.max() > 1 else 30)
+    return bool(has_zero and given.max() != 2 and is_enough)
+
+
+def _agree(given: np.ndarray, per_row: np.ndarray) -> bool:
+    """Whether two numbers of one row are equal clearly more often than by chance."""
+    rows = np.repeat(np.arange(len(per_row)), per_row)
+    values, codes = np.unique(given, return_inverse=True)
+    same = np.unique(rows * len(values) + codes, return_counts=True)[1]
+    if not (pairs := per_row @ (per_row - 1)):
+        return True  # The annotators shared out the images.
+    chance = ((np.bincount(codes, per_row[rows] - 1) / pairs) ** 2).sum()
+    return bool(same @ (same - 1) / pairs - chance >= LEAST_KAPPA * (1 - chance))

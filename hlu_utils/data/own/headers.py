@@ -19,7 +19,7 @@ ANNOTATOR = _with_endings(_PEOPLE, "s", "id", "name")
 USUAL_ANNOTATOR = _with_endings("annotator worker") | {f"{who}id" for who in _PEOPLE.split()}
 # Who made a row. That may be an annotator, or whoever uploaded the image.
 AUTHOR = {f"{did}by" for did in _DID.split()} | {f"{who}email" for who in _PEOPLE.split()}
-AUTHOR |= _with_endings("participant contributor volunteer turker", "id", "name")
+AUTHOR |= {f"{who}id" for who in ("participant", "contributor", "volunteer", "turker")}
 LABEL = _with_endings(
     "label class category annotation answer response choice rating vote", "s", "id", "name"
 )
@@ -27,7 +27,11 @@ SPLIT = _with_endings("split set subset partition")
 VOID_STATES = _with_endings("rejected cancelled canceled skipped discarded deleted")
 VOID_FLAGS = {start + state for start in ("", "is", "was") for state in VOID_STATES}
 VOID_FLAGS |= {"reject", "tainted"}
-NUMBERED_PERSON = re.compile(r"(a|r|w|ann|expert|person|student|doctor|vote)\d+|label[1-9]\d*")
+# One person's labels, in a header's words with spaces between them.
+PERSON = re.compile(
+    r"(ann|expert|person|student|doctor|dr|radiologist|pathologist|grader|participant|volunteer) .+"
+    r"|(a|r|w|p|vote) \d+|(label|annotation) [1-9]\d*"
+)
 
 # Crowd platforms mark the workers' answers, as in Answer.species and OUTPUT:result.
 ANSWER = re.compile(r"(answer|output)[.:]\D", re.IGNORECASE)
@@ -63,7 +67,7 @@ def header_key(header: str) -> str:
 
 def unqualified(header: str) -> str:
     """The key of ASSIGNMENT:worker_id is workerid."""
-    return header_key(re.split("[.:]", header)[-1])
+    return header_key(header.rpartition(":")[2])
 
 
 def counted_class(header: str) -> str:

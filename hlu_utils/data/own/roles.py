@@ -90,6 +90,8 @@ class _Reading:
             self.check(labels)
         others = [column for column in self.rest if column not in (*labels, self.count)]
         reviews = [c for c in others if form != "counts" and contents.void_values(c)]
+        if form == "wide":  # ada_status is about one of a row's votes, not about all.
+            reviews = [c for c in reviews if c.key in headers.VOID_FLAGS | {"status", "state"}]
         verdicts = [column for column in others if column.has_word(headers.VERDICT_WORDS)]
         if form == "wide":
             notices.append(f"Columns read as one annotator each: {listed(labels)}.")
@@ -259,11 +261,12 @@ class _Reading:
         if is_lone and any(map(contents.may_be_classes, others)):
             raise _DoubtError("none is headed label", *self.one_of_the_rest())
         if len(labels) == 1 and not declared and labels[0].numbers is not None:
-            # The other class may be called clean, or cat_count.
-            fellows = [c for c in self.rest if c.has_word(headers.COUNT_WORDS)]
-            self.check_not_counts(labels + fellows + self.headed({"clean", "correct", "true"}))
+            # Of two counted classes, one may be called clean.
+            pair = labels + self.headed({"clean", "correct", "true"})
+            if contents.offset_each_other(pair):
+                self.check_not_counts(pair)
         self.check_not_counts(labels)
-        is_declared = bool(declared) or contents.are_numbered_people(labels)
+        is_declared = bool(declared) or contents.are_people(labels)
         if len(labels) > 1 and (strangers := contents.strangers(labels, is_declared)):
             alike = [column for column in labels if column not in strangers]
             raise _DoubtError(
@@ -275,7 +278,7 @@ class _Reading:
         return labels
 
     def check_not_counts(self, columns: list[Column]) -> None:
-        if not self.form and contents.are_tallies(columns):
+        if not self.form and contents.may_be_counts(columns):
             reason = f"{listed(columns)} look like counts or shares per class, not like labels"
             raise _DoubtError(reason, COUNTS, WIDE)
 
