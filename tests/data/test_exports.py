@@ -195,6 +195,24 @@ def test_crowd_platforms_rejected_rows_do_not_vote(read, names, review):
     assert found.understood[-1] == "Left out: rejected or withdrawn rows (12)."
 
 
+@pytest.mark.parametrize("blank", ["NA", "nan", "NULL", "None"])
+def test_a_word_for_blank_rejects_no_row(read, blank):
+    assert read(long(Reject=["", blank, "too fast"])).votes.sum() == 24
+
+
+def test_only_an_answer_is_a_crowd_platform_s_label(read):
+    rows = long("Input.url", "WorkerId", "Answer.quality", LifetimeApprovalRate=["90%", "80%"])
+    assert {"label_column": "Answer.quality"} in offered(refusal(read, rows))
+
+
+def test_an_address_never_finds_its_namesake_in_another_folder(tmp_path):
+    add_images(tmp_path, ["cats/1.png", "dogs/2.png"])
+    rows = [f"https://files.invalid/dogs/{k}.png,{label}" for k, label in [(1, "pug"), (2, "chow")]]
+    (tmp_path / "table.csv").write_text("\n".join(["image,label", *rows]))
+    with pytest.raises(InputError, match=r"missing.*dogs/1.png \(row 2\)"):
+        read_collection(tmp_path, tmp_path / "table.csv")
+
+
 def test_a_status_can_be_the_label(read):
     found = read(long(status=["approved", "rejected"]), label_column="status")
     assert found.votes.sum(axis=0).tolist() == [18, 18]

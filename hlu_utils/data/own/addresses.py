@@ -1,6 +1,7 @@
 """The file names inside the addresses that annotation tools write. Nothing is fetched."""
 
 import re
+from collections.abc import Container
 from urllib.parse import parse_qsl, unquote
 
 from hlu_utils.data.images import has_image_suffix
@@ -9,7 +10,7 @@ _ADDRESS = re.compile(r"[a-z][a-z0-9+.-]+://|/?(data/)?(?=upload/|local-files/?\
 _UPLOAD_HASH = re.compile(r"upload/(?:\d+/)?[0-9a-f]{8}-([^/]+)$")  # Label Studio adds it.
 
 
-def address_paths(text: str) -> list[str]:
+def address_paths(text: str, folders: Container[str] = ()) -> list[str]:
     """The paths that an address may stand for, longest first; none if it is no address."""
     if not (start := _ADDRESS.match(text)):
         return []
@@ -18,7 +19,9 @@ def address_paths(text: str) -> list[str]:
     if not has_image_suffix(path):
         path = next((value for _, value in parse_qsl(query) if has_image_suffix(value)), path)
     parts = path.replace("\\", "/").split("/")
-    return ["/".join(parts[at:]) for at in range(len(parts))] + _UPLOAD_HASH.findall(path)
+    # Where dogs is one of the user's folders, an address of dogs/1.png must not find cats/1.png.
+    starts = range(len(parts) - (len(parts) > 1 and parts[-2] in folders))
+    return ["/".join(parts[at:]) for at in starts] + _UPLOAD_HASH.findall(path)
 
 
 def names_image(text: str) -> bool:

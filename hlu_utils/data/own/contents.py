@@ -6,6 +6,7 @@ import numpy as np
 
 from hlu_utils.data.own import headers
 from hlu_utils.data.own.columns import Column
+from hlu_utils.data.own.spellings import BLANK_WORDS
 
 # With fewer labels than this, an annotator may share no class with the others by chance.
 ENOUGH_LABELS = 3
@@ -55,7 +56,7 @@ def void_values(column: Column) -> set[str]:
         return column.counts.keys() & headers.VOID_STATES
     is_count = any(value.isdigit() and value not in ("0", "1") for value in column.counts)
     if column.key in headers.VOID_FLAGS and not is_count:
-        return column.counts.keys() - {"false", "f", "no", "n", "0"}
+        return column.counts.keys() - BLANK_WORDS - {"false", "f", "no", "n", "0"}
     return set()
 
 

@@ -34,7 +34,7 @@ PERSON = re.compile(
 )
 
 # Crowd platforms mark the workers' answers, as in Answer.species and OUTPUT:result.
-ANSWER = re.compile(r"(answer|output)[.:]\D", re.IGNORECASE)
+ANSWER = re.compile(r"(Answer\.|OUTPUT:)\D")
 
 # Single words within a header.
 PERSON_WORDS = _with_endings(_PEOPLE)

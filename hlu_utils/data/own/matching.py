@@ -27,8 +27,9 @@ def match_names(table: Table, files: list[str], root: Path, notices: list[str]) 
 
 def _matches(rows: dict[str, int], files: list[str], root: Path) -> dict[str, str]:
     homes = [_plain(os.path.normpath(home)) for home in (root.absolute(), root.resolve())]
-    addresses = {name: paths for name in rows if (paths := [*map(_plain, address_paths(name))])}
-    readings = {name: _readings(name, homes) + addresses.get(name, []) for name in rows}
+    folders = {folder for file in files for folder in _plain(file).split("/")[:-1]}
+    addresses = {name: [*map(_plain, address_paths(name, folders))] for name in rows}
+    readings = {name: _readings(name, homes) + addresses[name] for name in rows}
     if outside := [f"{name} (row {rows[name]})" for name in rows if not readings[name]]:
         raise InputError(
             f"These paths leave the image folder {root}: {first_few(outside)}. "
@@ -71,7 +72,7 @@ def _matches(rows: dict[str, int], files: list[str], root: Path) -> dict[str, st
     # Only the end of an address is matched, so two pictures could end up with one file.
     first: dict[str, str] = {}
     for name, paths in addresses.items():
-        if addresses[other := first.setdefault(matches[name], name)][0] != paths[0]:
+        if paths and addresses[other := first.setdefault(matches[name], name)][0] != paths[0]:
             raise InputError(
                 f"Two addresses fit the one file {matches[name]}: {other} (row {rows[other]}) and "
                 f"{name} (row {rows[name]}). Keep the files under the folders and names that the "

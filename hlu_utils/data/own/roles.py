@@ -203,11 +203,12 @@ class _Reading:
 
     def long_column(self, headed: Column | None) -> Column:
         unknown = [column for column in self.unknown() if not contents.are_ids(column)]
-        unknown = [c for c in unknown if headers.ANSWER.match(c.header)] or unknown
+        if answers := [column for column in self.rest if headers.ANSWER.match(column.header)]:
+            unknown = [column for column in unknown if column in answers]
         unknown = [column for column in unknown if len(column.counts) > 1] or unknown
         if not headed and (len(unknown) != 1 or headers.declares_annotator(unknown[0].header)):
-            answers = self.one_of_the_rest() + self.if_a_row_each(WIDE, COUNTS)
-            raise _DoubtError("none is headed label (--label-column)", *answers)
+            offers = self.one_of_the_rest() + self.if_a_row_each(WIDE, COUNTS)
+            raise _DoubtError("none is headed label (--label-column)", *offers)
         label, annotator = headed or unknown[0], self.annotator
         if annotator and not (self.is_annotator_named or self.form):
             # Annotators and classes are both often 0, 1, 2, so the usual headers vouch for numbers.
