@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from hlu_utils.data.own.contents import FEW_CLASSES
+from hlu_utils.data.own.columns import FEW_CLASSES
 from hlu_utils.data.own.hints import Hints, as_flags
 from hlu_utils.data.own.spellings import BLANK_WORDS, NO_ANSWER_WORDS, merge_spellings
 from hlu_utils.data.own.votes import Table

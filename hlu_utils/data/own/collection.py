@@ -1,8 +1,6 @@
 """A user's images and labels, read in steps of one module each."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -34,7 +32,7 @@ def read_collection(
     root = images.absolute()
     notices: list[str] = []
     columns: list[Column] = []
-    with _refusals_listing(columns):
+    try:
         hints = Hints(
             true_label_column, image_column, annotator_column, label_column, no_label, form
         )
@@ -42,24 +40,16 @@ def read_collection(
         if annotations is None:
             table = class_folders(files, hints, notices)
         else:
-            rows = read_rows(annotations, image_column, notices)
-            columns += as_columns(rows)
-            roles = find_roles(columns, files, hints, notices)
-            table = list_votes(roles, hints, notices)
+            columns = as_columns(read_rows(annotations, image_column, notices))
+            table = list_votes(find_roles(columns, files, hints, notices), hints, notices)
         class_of = find_classes(table, hints, notices)
         file_of = match_names(table, files, root, notices)
         collection = join(table, class_of, file_of, root, notices)
-    return replace(collection, understood=summarise(collection, table, len(files)))
-
-
-@contextmanager
-def _refusals_listing(columns: list[Column]) -> Iterator[None]:
-    """Adds what it takes to act on a refusal that offers a flag."""
-    try:
-        yield
     except InputError as error:
         if not re.search(r"--(form|no-label|[a-z-]+-column)|columns cannot", str(error)):
             raise
+        # A refusal that offers a flag gains what it takes to act on it.
         seen = f" The table's columns are: {listed(columns, 50)}." if columns else ""
         spelling = "A parameter file spells a flag with underscores and no dashes, as in no_label."
         raise InputError(f"{error}{seen} {spelling}") from None
+    return replace(collection, understood=summarise(collection, table, len(files)))

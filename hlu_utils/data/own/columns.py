@@ -1,4 +1,4 @@
-"""A table's rows as columns, each under its own header."""
+"""A table's rows as columns, and what each one's header and values look like."""
 
 import re
 from collections import Counter
@@ -9,11 +9,13 @@ from itertools import compress, zip_longest
 
 import numpy as np
 
+from hlu_utils.data.own import headers
 from hlu_utils.data.own.addresses import names_image
-from hlu_utils.data.own.headers import header_key, header_words
 from hlu_utils.data.own.rows import Row
 from hlu_utils.data.own.spellings import BLANK_WORDS, spelling_key
 from hlu_utils.errors import InputError, first_few
+
+FEW_CLASSES = 20  # Beyond this, classes used less than twice on average are taken for free text.
 
 
 @dataclass(eq=False)
@@ -24,7 +26,7 @@ class Column:
 
     @cached_property
     def key(self) -> str:
-        return header_key(self.header)
+        return headers.header_key(self.header)
 
     @cached_property
     def values(self) -> list[str]:
@@ -46,25 +48,45 @@ class Column:
         numbers = np.array([known.get(value, -1.0) for value in self.values])
         return np.where((numbers >= 0) & np.isfinite(numbers), numbers, np.nan)
 
-    def is_words(self) -> bool:
-        return not any(character.isdigit() for value in self.counts for character in value)
+    def has_word(self, words: Set[str]) -> bool:
+        return not words.isdisjoint(headers.header_words(self.header))
 
-    def rows_with(self, values: Set[str]) -> Iterable[int]:
-        return compress(self.rows, (value in values for value in self.values))
-
-    def varies_within(self, image: "Column") -> bool:
-        pairs = {pair for pair in zip(image.cells, self.values, strict=True) if all(pair)}
-        return len(pairs) > len({name for name, _ in pairs})
-
-    def tells_apart_rows_of(self, image: "Column") -> bool:
-        return len(set(zip(image.cells, self.values, strict=True))) == self.counts.total()
+    def has_repeats(self) -> bool:
+        return len(self.counts) < self.counts.total()
 
     def is_mostly(self, fits: Callable[[str], object]) -> bool:
         fitting = sum(count for value, count in self.counts.items() if fits(value))
         return 2 * fitting >= self.counts.total() > 0
 
-    def has_word(self, words: Set[str]) -> bool:
-        return not words.isdisjoint(header_words(self.header))
+    def varies_within(self, image: "Column") -> bool:
+        pairs = {pair for pair in zip(image.cells, self.values, strict=True) if all(pair)}
+        return len(pairs) > len({name for name, _ in pairs})
+
+    def holds_ids(self) -> bool:
+        if self.has_word({"id"}) and not self.has_word({"label", "class", "category"}):
+            return 2 * len(self.counts) >= self.counts.total()
+        are_codes = (" " not in value and any(map(str.isdigit, value)) for value in self.counts)
+        return len(self.counts) == self.counts.total() > 5 and all(are_codes)
+
+    def may_be_classes(self) -> bool:
+        most = max(FEW_CLASSES, self.counts.total() / 2)
+        return 1 < len(self.counts) <= most and not self.holds_ids()
+
+    def is_total(self) -> bool:
+        """As under votes, or n_annotators."""
+        words = headers.header_words(self.header)
+        is_number = len(words) > 1 and self.has_word({"n", "num", "number"})
+        is_headed_so = is_number or self.has_word(headers.COUNT_WORDS)
+        return is_headed_so and headers.TOTAL_WORDS.issuperset(words) and self.numbers is not None
+
+    def void_values(self) -> set[str]:
+        """The values by which it says that a row was rejected or withdrawn."""
+        if self.has_word(headers.STATUS):
+            return self.counts.keys() & headers.VOID_STATES
+        is_count = any(value.isdigit() and value not in ("0", "1") for value in self.counts)
+        if self.key in headers.VOID_FLAGS and not is_count:
+            return self.counts.keys() - BLANK_WORDS - {"false", "f", "no", "n", "0"}
+        return set()
 
 
 def listed(columns: Iterable[Column], shown: int = 12) -> str:

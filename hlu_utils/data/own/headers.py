@@ -24,14 +24,10 @@ LABEL = _with_endings(
     "label class category annotation answer response choice rating vote", "s", "id", "name"
 )
 SPLIT = _with_endings("split set subset partition")
+STATUS = _with_endings("status state")
 VOID_STATES = _with_endings("rejected cancelled canceled skipped discarded deleted")
 VOID_FLAGS = {start + state for start in ("", "is", "was") for state in VOID_STATES}
 VOID_FLAGS |= {"reject", "tainted"}
-# One person's labels, in a header's words with spaces between them.
-PERSON = re.compile(
-    r"(ann|expert|person|student|doctor|dr|radiologist|pathologist|grader|participant|volunteer) .+"
-    r"|(a|r|w|p|vote) \d+|(label|annotation) [1-9]\d*"
-)
 
 # Crowd platforms mark the workers' answers, as in Answer.species and OUTPUT:result.
 ANSWER = re.compile(r"(Answer\.|OUTPUT:)\D")
@@ -70,9 +66,11 @@ def unqualified(header: str) -> str:
     return header_key(header.rpartition(":")[2])
 
 
-def counted_class(header: str) -> str:
-    """votes_cat and cat_count are the class cat."""
-    return re.sub(r"(?i)^(n|num|votes?|counts?)[ _]|[ _](votes?|counts?)$", "", header) or header
+def names_person(header: str) -> bool:
+    """As in a1, expert B and dr_lee. Alone this is too weak to declare an annotator."""
+    titled = "(ann|expert|person|student|doctor|dr|radiologist|pathologist|grader|volunteer) .+"
+    numbered = r"(a|r|w|p|vote|participant) \d+|(label|annotation) [1-9]\d*"
+    return bool(re.fullmatch(f"{titled}|{numbered}", " ".join(header_words(header))))
 
 
 def declares_annotator(header: str) -> bool:

@@ -35,15 +35,17 @@ class Collection:
 def join(
     table: Table, class_of: dict[str, str], file_of: dict[str, str], root: Path, notices: list[str]
 ) -> Collection:
-    classes = _numbered(class_of.values())
     names = sorted({file_of[vote.image] for vote in table.votes})
+    images, classes = _numbered(names), _numbered(class_of.values())
+    image_of = {name: images[file] for name, file in file_of.items() if file in images}
+    label_of = {text: classes[name] for text, name in class_of.items()}
     if table.is_pooled:
-        given = _pooled_annotations(table, file_of, class_of)
+        given = _pooled_annotations(table, image_of, label_of)
     else:
-        given = _annotations(table.votes, file_of, class_of, notices)
+        given = _annotations(table.votes, image_of, label_of, notices)
     votes = given.votes(len(names), len(classes))
     if table.truths:
-        truths = _per_image(table.truths, names, file_of, "true label", class_of.__getitem__)
+        truths = _per_image(table.truths, names, image_of, "true label", class_of.__getitem__)
         labels = np.array([classes[truth] for truth in truths], dtype=np.int64)
     else:
         labels = majority_labels(votes)
@@ -56,7 +58,7 @@ def join(
         never = "are no image's true label" if table.truths else "never win an image's vote"
         notices.append(f"Classes that {never}, and so are no clean label: {first_few(unused)}.")
     if table.splits:
-        split = _per_image(table.splits, names, file_of, "split", split_name)
+        split = _per_image(table.splits, names, image_of, "split", split_name)
     else:
         split = split_folders(names)
 
@@ -87,55 +89,43 @@ def _numbered(names: Iterable[str]) -> dict[str, int]:
 
 
 def _annotations(
-    votes: list[Entry], file_of: dict[str, str], class_of: dict[str, str], notices: list[str]
+    votes: list[Entry], image_of: dict[str, int], label_of: dict[str, int], notices: list[str]
 ) -> Annotations:
     person_of = merge_spellings((vote.annotator for vote in votes), "annotator", notices)
-    first: dict[tuple[str, str], Entry] = {}
+    people = _numbered(person_of.values())
+    first: dict[tuple[int, int], Entry] = {}
     conflicts = []
     for vote in votes:
-        file = file_of[vote.image]
-        earlier = first.setdefault((file, person_of[vote.annotator]), vote)
-        if class_of[earlier.value] != class_of[vote.value]:
-            conflicts.append(f"{file} ({vote.annotator}: {_both(earlier, vote)})")
+        earlier = first.setdefault((image_of[vote.image], people[person_of[vote.annotator]]), vote)
+        if label_of[earlier.value] != label_of[vote.value]:
+            conflicts.append(f"{vote.image} ({vote.annotator}: {_both(earlier, vote)})")
     if conflicts:
         raise InputError(
             f"One annotator gave two different labels to one image: {first_few(conflicts)}. Keep "
             "one of each pair. If different people gave them, name the column that says who with "
             "--annotator-column."
         )
-    if len(first) < len(votes):
-        hint = " With --form long each row is a vote." if len(person_of) == 1 else ""
-        notices.append(
-            f"Labels that repeat an earlier row count once: {len(votes) - len(first):,}.{hint}"
-        )
-    images = _numbered(sorted({file for file, _ in first}))
-    people, classes = _numbered(person_of.values()), _numbered(class_of.values())
-    triples = sorted(
-        (images[file], people[person], classes[class_of[vote.value]])
-        for (file, person), vote in first.items()
-    )
+    if repeats := len(votes) - len(first):
+        hint = " With --form long each row is a vote." if len(people) == 1 else ""
+        notices.append(f"Labels that repeat an earlier row count once: {repeats:,}.{hint}")
+    triples = sorted((*pair, label_of[vote.value]) for pair, vote in first.items())
     image, annotator, label = np.array(triples, dtype=np.int64).T.copy()
     return Annotations(image, annotator, label, tuple(people))
 
 
 def _pooled_annotations(
-    table: Table, file_of: dict[str, str], class_of: dict[str, str]
+    table: Table, image_of: dict[str, int], label_of: dict[str, int]
 ) -> Annotations:
     """Each image's votes in a seeded order, so that its first vote is a fair draw."""
-    images = _numbered(sorted({file_of[vote.image] for vote in table.votes}))
-    classes = _numbered(class_of.values())
-    counts = np.zeros((len(images), len(classes)), dtype=np.int64)
-    twice = []
+    counts = np.zeros((len(image_of), len(label_of)), dtype=np.int64)
     for vote in table.votes:
-        cell = images[file_of[vote.image]], classes[class_of[vote.value]]
+        cell = image_of[vote.image], label_of[vote.value]
         if table.form == "counts" and counts[cell]:
-            twice.append(f"{file_of[vote.image]} ({vote.value}, row {vote.row})")
+            raise InputError(
+                f"Votes are counted a second time: {vote.image} ({vote.value}, row {vote.row}). "
+                "Delete the repeats, or add the counts up."
+            )
         counts[cell] += vote.times
-    if twice:
-        raise InputError(
-            f"These votes are counted a second time: {first_few(twice)}. "
-            "Delete the repeats, or add the counts up."
-        )
     image, label = np.repeat(np.nonzero(counts), counts[counts > 0], axis=1)
     label = label[np.lexsort((np.random.default_rng(0).random(len(label)), image))]
     place = np.arange(len(image)) - np.searchsorted(image, image)
@@ -161,7 +151,7 @@ def _doubles(root: Path, names: list[str], labels: np.ndarray) -> list[str]:
 def _per_image(
     entries: list[Entry],
     names: list[str],
-    file_of: dict[str, str],
+    image_of: dict[str, int],
     kind: str,
     meaning: Callable[[str], str],
 ) -> list[str]:
@@ -169,8 +159,8 @@ def _per_image(
     first: dict[str, Entry] = {}
     conflicts = []
     for entry in entries:
-        if file := file_of.get(entry.image):
-            earlier = first.setdefault(file, entry)
+        if entry.image in image_of:
+            earlier = first.setdefault(file := names[image_of[entry.image]], entry)
             if meaning(earlier.value) != meaning(entry.value):
                 conflicts.append(f"{file} ({_both(earlier, entry)})")
     if conflicts:

@@ -2,14 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from functools import cache
+from itertools import compress
+from typing import NamedTuple
 
 from hlu_utils.data.own.columns import Column, listed
-from hlu_utils.data.own.contents import void_values
-from hlu_utils.data.own.headers import counted_class, declares_annotator
+from hlu_utils.data.own.headers import declares_annotator
 from hlu_utils.data.own.hints import Hints
 from hlu_utils.data.own.roles import Roles
 from hlu_utils.data.own.spellings import spelling_key, split_name
@@ -17,6 +17,7 @@ from hlu_utils.errors import InputError, first_few
 
 MAX_COUNTED_VOTES = 50_000_000
 _NUMBER = re.compile(r"(?!\d+\.\d{3}$)\d+(\.\d+)?(e\+?\d+)?")  # 1.000 may be one or a thousand.
+_COUNT_AFFIX = re.compile(r"(?i)^(n|num|votes?|counts?)[ _]|[ _](votes?|counts?)$")
 _JSON = re.compile(r"""\{\s*["'].*:.*\}|\[\s*["'{\[].*\]|\[[\d\s,]+\]""", re.DOTALL)
 
 
@@ -53,7 +54,9 @@ def list_votes(roles: Roles, hints: Hints, notices: list[str]) -> Table:
         return [Entry(row, image, value, name) for row, image, value, name in cells if value]
 
     votes = [vote for column in roles.labels for vote in entries(column, roles.annotator)]
-    rejected = {row for column in roles.reviews for row in column.rows_with(void_values(column))}
+    rejected: set[int] = set()
+    for review in roles.reviews:
+        rejected.update(compress(rows, map(review.void_values().__contains__, review.values)))
     votes = [vote for vote in votes if vote.row not in rejected]
     if roles.form == "counts":
         votes = _counted(votes, roles.count, blank, notices)
@@ -110,19 +113,14 @@ def _counted(
 ) -> list[Entry]:
     """The class is a cell's header, or else the cell itself, with its number under `count`."""
     numbers = dict(zip(count.rows, count.cells, strict=True)) if count else {}
-    class_of = {header: counted_class(header) for header in {cell.annotator for cell in cells}}
-    keys = {text: spelling_key(text) for text in {*numbers.values(), *(c.value for c in cells)}}
-    votes, wrong, unused = [], [], set()
-    for cell in cells:
-        name, text = (
-            (cell.value, numbers[cell.row]) if count else (class_of[cell.annotator], cell.value)
-        )
-        if _NUMBER.fullmatch(key := keys[text]) and (number := float(key)).is_integer():
-            if number:
-                votes.append(Entry(cell.row, cell.image, name, name, int(number)))
-            unused.add(name)
+    key_of, class_of = cache(spelling_key), cache(lambda header: _COUNT_AFFIX.sub("", header))
+    votes, wrong = [], []
+    for row, image, value, header, _ in cells:
+        name, text = (value, numbers[row]) if count else (class_of(header) or header, value)
+        if _NUMBER.fullmatch(key := key_of(text)) and float(key).is_integer():
+            votes.append(Entry(row, image, name, name, int(float(key))))
         elif key not in blank:
-            wrong.append(f"{text[:40]} (row {cell.row}, {name})")
+            wrong.append(f"{text[:40]} (row {row}, {name})")
     if wrong:
         raise InputError(
             f"These are not whole numbers of votes: {first_few(wrong)}. Correct them, or give a "
@@ -133,54 +131,45 @@ def _counted(
             f"The counts add up to {total:,} votes, above the limit of {MAX_COUNTED_VOTES:,}. "
             "If a column holds other numbers, list those of the classes in --label-column."
         )
-    if unused := unused - {vote.value for vote in votes}:
+    given = [vote for vote in votes if vote.times]
+    if unused := {vote.value for vote in votes} - {vote.value for vote in given}:
         notices.append(f"Left out classes without a vote: {first_few(sorted(unused))}.")
-    return votes
+    return given
 
 
 def _unwrapped(entries: list[Entry]) -> list[Entry]:
     """JSON is read where each cell holds one answer, and all answer the same question."""
-    answers: dict[str, list[tuple[str, Any]]] = {}
-    for text in filter(_JSON.fullmatch, {entry.value for entry in entries}):
-        answers[text] = []
-        with suppress(ValueError, RecursionError):  # pandas writes lists with single quotes.
-            answers[text] = [*_leaves(json.loads(text if '"' in text else text.replace("'", '"')))]
-    if not answers:
-        return entries
-    plain = {
-        text: str(found[0][1]).strip()
-        for text, found in answers.items()
-        if len(found) == 1 and type(found[0][1]) in (str, int) and str(found[0][1]).strip()
-    }
-    several = [entry for entry in entries if entry.value in answers and entry.value not in plain]
-    if several or len({found[0][0] for found in answers.values()}) > 1:
-        several = several or [entry for entry in entries if entry.value in answers]
+    answers = {text: _answer(text) for text in {e.value for e in entries} if _JSON.fullmatch(text)}
+    in_json = [entry for entry in entries if entry.value in answers]
+    several = [entry for entry in in_json if not answers[entry.value][1]]
+    if several or len({question for question, _ in answers.values()}) > 1:
+        several = several or in_json
         raise InputError(
             "These rows hold JSON with several choices, or with other things than one label: "
             f"{first_few(sorted({entry.row for entry in several}))}, such as "
             f"{several[0].value[:80]}. A vote is one class. Leave one in each cell or delete the "
             "rows, or name another column with --label-column."
         )
-    return [entry._replace(value=plain.get(entry.value, entry.value)) for entry in entries]
+    return [e._replace(value=answers[e.value][1]) if e.value in answers else e for e in entries]
 
 
-def _leaves(value: Any, question: str = "") -> Iterator[tuple[str, Any]]:
-    if isinstance(value, dict):
-        for key, inner in value.items():
-            yield from _leaves(inner, f"{question}/{key}")
-    elif isinstance(value, list):
-        for inner in value:
-            yield from _leaves(inner, question)
-    else:
-        yield question, value
+def _answer(text: str) -> tuple[str, str]:
+    """The keys that lead to a cell's one value, and that value; empty if it has not just one."""
+    question, value = "", None
+    with suppress(ValueError, RecursionError):  # pandas writes lists with single quotes.
+        value = json.loads(text if '"' in text else text.replace("'", '"'))
+    while isinstance(value, dict | list) and len(value) == 1:
+        key, value = value.popitem() if isinstance(value, dict) else ("", value[0])
+        question += key
+    return question, str(value).strip() if type(value) in (str, int) else ""
 
 
 def _source(roles: Roles) -> str:
     is_per_class = roles.form == "counts" and not roles.count
-    parts: dict[str, Sequence[Column | None]] = {
+    parts: dict[str, list[Column | None]] = {
         "images": [roles.image],
         "annotators": [roles.annotator],
-        "votes per class" if is_per_class else "labels": roles.labels,
+        "votes per class" if is_per_class else "labels": [*roles.labels],
         "numbers of votes": [roles.count],
         "true labels": [roles.truth],
         "the split": [roles.split],
