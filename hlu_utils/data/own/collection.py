@@ -14,7 +14,7 @@ from hlu_utils.data.own.roles import find_roles
 from hlu_utils.data.own.rows import read_rows
 from hlu_utils.data.own.summary import summarise
 from hlu_utils.data.own.votes import list_votes
-from hlu_utils.errors import InputError
+from hlu_utils.errors import InputError, first_few
 
 
 def read_collection(
@@ -43,7 +43,9 @@ def read_collection(
             columns = as_columns(read_rows(annotations, image_column, notices))
             table = list_votes(find_roles(columns, files, hints, notices), hints, notices)
         class_of = find_classes(table, hints, notices)
-        file_of = match_names(table, files, root, notices)
+        file_of = match_names(table, files, root)
+        if unlabelled := sorted(set(files) - {file_of[vote.image] for vote in table.votes}):
+            notices.append(f"Left out unlabelled images: {first_few(unlabelled)}.")
         collection = join(table, class_of, file_of, root, notices)
     except InputError as error:
         if not re.search(r"--(form|no-label|[a-z-]+-column)|columns cannot", str(error)):
@@ -52,4 +54,4 @@ def read_collection(
         seen = f" The table's columns are: {listed(columns, 50)}." if columns else ""
         spelling = "A parameter file spells a flag with underscores and no dashes, as in no_label."
         raise InputError(f"{error}{seen} {spelling}") from None
-    return replace(collection, understood=summarise(collection, table, len(files)))
+    return replace(collection, understood=summarise(collection, table, len(unlabelled)))

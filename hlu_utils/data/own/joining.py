@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -35,17 +36,23 @@ class Collection:
 def join(
     table: Table, class_of: dict[str, str], file_of: dict[str, str], root: Path, notices: list[str]
 ) -> Collection:
-    names = sorted({file_of[vote.image] for vote in table.votes})
+    def resolved(entries: list[Entry], meaning: Callable[[str], str]) -> list[Entry]:
+        return [
+            Entry(row, file_of[image], meaning(value), annotator, times)
+            for row, image, value, annotator, times in entries
+            if image in file_of
+        ]
+
+    cast = resolved(table.votes, class_of.__getitem__)
+    names = sorted({vote.image for vote in cast})
     images, classes = _numbered(names), _numbered(class_of.values())
-    image_of = {name: images[file] for name, file in file_of.items() if file in images}
-    label_of = {text: classes[name] for text, name in class_of.items()}
     if table.is_pooled:
-        given = _pooled_annotations(table, image_of, label_of)
+        given = _pooled_annotations(cast, images, classes, may_repeat=table.form == "long")
     else:
-        given = _annotations(table.votes, image_of, label_of, notices)
+        given = _annotations(cast, images, classes, notices)
     votes = given.votes(len(names), len(classes))
     if table.truths:
-        truths = _per_image(table.truths, names, image_of, "true label", class_of.__getitem__)
+        truths = _per_image(resolved(table.truths, class_of.__getitem__), names, "true label")
         labels = np.array([classes[truth] for truth in truths], dtype=np.int64)
     else:
         labels = majority_labels(votes)
@@ -57,10 +64,8 @@ def join(
     if unused := [repr(name[:40]) for name in np.delete(list(classes), np.unique(labels)).tolist()]:
         never = "are no image's true label" if table.truths else "never win an image's vote"
         notices.append(f"Classes that {never}, and so are no clean label: {first_few(unused)}.")
-    if table.splits:
-        split = _per_image(table.splits, names, image_of, "split", split_name)
-    else:
-        split = split_folders(names)
+    splits = resolved(table.splits, split_name)
+    split = _per_image(splits, names, "split") if table.splits else split_folders(names)
 
     is_stack = list(read_each(root, names, has_several_frames, "Checking images"))
     if stacks := [name for name, stack in zip(names, is_stack, strict=True) if stack]:
@@ -88,39 +93,61 @@ def _numbered(names: Iterable[str]) -> dict[str, int]:
     return {name: position for position, name in enumerate(dict.fromkeys(names))}
 
 
+def _first_each(
+    entries: list[Entry], key: Callable[[Entry], Any], fault: str, remedy: str
+) -> dict[Any, Entry]:
+    """Entries with the same key must have the same value."""
+    first: dict[Any, Entry] = {}
+    conflicts = []
+    for entry in entries:
+        if (earlier := first.setdefault(key(entry), entry)).value != entry.value:
+            both = f"{earlier.value} in row {earlier.row}, {entry.value} in row {entry.row}"
+            conflicts.append(f"{entry.image} ({entry.annotator}: {both})")
+    if conflicts:
+        raise InputError(
+            f"{fault}: {first_few(conflicts)}. Keep one of each pair. {remedy}".strip()
+        )
+    return first
+
+
+def _per_image(entries: list[Entry], names: list[str], kind: str) -> list[str]:
+    """Each image's one value of a column. A long table need give it in only one of its rows."""
+    first = _first_each(entries, lambda entry: entry.image, f"These images have two {kind}s", "")
+    if missing := [name for name in names if name not in first]:
+        raise InputError(
+            f"These images have no {kind}: {first_few(missing)}. "
+            f"Give one for every image, or do without the {kind} column."
+        )
+    return [first[name].value for name in names]
+
+
 def _annotations(
-    votes: list[Entry], image_of: dict[str, int], label_of: dict[str, int], notices: list[str]
+    votes: list[Entry], images: dict[str, int], classes: dict[str, int], notices: list[str]
 ) -> Annotations:
     person_of = merge_spellings((vote.annotator for vote in votes), "annotator", notices)
     people = _numbered(person_of.values())
-    first: dict[tuple[int, int], Entry] = {}
-    conflicts = []
-    for vote in votes:
-        earlier = first.setdefault((image_of[vote.image], people[person_of[vote.annotator]]), vote)
-        if label_of[earlier.value] != label_of[vote.value]:
-            conflicts.append(f"{vote.image} ({vote.annotator}: {_both(earlier, vote)})")
-    if conflicts:
-        raise InputError(
-            f"One annotator gave two different labels to one image: {first_few(conflicts)}. Keep "
-            "one of each pair. If different people gave them, name the column that says who with "
-            "--annotator-column."
-        )
+    first = _first_each(
+        votes,
+        lambda vote: (images[vote.image], people[person_of[vote.annotator]]),
+        "One annotator gave two different labels to one image",
+        "If different people gave them, name the column that says who with --annotator-column.",
+    )
     if repeats := len(votes) - len(first):
         hint = " With --form long each row is a vote." if len(people) == 1 else ""
         notices.append(f"Labels that repeat an earlier row count once: {repeats:,}.{hint}")
-    triples = sorted((*pair, label_of[vote.value]) for pair, vote in first.items())
+    triples = sorted((*pair, classes[vote.value]) for pair, vote in first.items())
     image, annotator, label = np.array(triples, dtype=np.int64).T.copy()
     return Annotations(image, annotator, label, tuple(people))
 
 
 def _pooled_annotations(
-    table: Table, image_of: dict[str, int], label_of: dict[str, int]
+    votes: list[Entry], images: dict[str, int], classes: dict[str, int], may_repeat: bool
 ) -> Annotations:
     """Each image's votes in a seeded order, so that its first vote is a fair draw."""
-    counts = np.zeros((len(image_of), len(label_of)), dtype=np.int64)
-    for vote in table.votes:
-        cell = image_of[vote.image], label_of[vote.value]
-        if table.form == "counts" and counts[cell]:
+    counts = np.zeros((len(images), len(classes)), dtype=np.int64)
+    for vote in votes:
+        cell = images[vote.image], classes[vote.value]
+        if counts[cell] and not may_repeat:
             raise InputError(
                 f"Votes are counted a second time: {vote.image} ({vote.value}, row {vote.row}). "
                 "Delete the repeats, or add the counts up."
@@ -146,32 +173,3 @@ def _doubles(root: Path, names: list[str], labels: np.ndarray) -> list[str]:
         for alike in across_classes(range(len(names)), lambda f: (f.suffix, f.stat().st_size))
         for group in across_classes(alike, lambda f: hashlib.sha256(f.read_bytes()).digest())
     ]
-
-
-def _per_image(
-    entries: list[Entry],
-    names: list[str],
-    image_of: dict[str, int],
-    kind: str,
-    meaning: Callable[[str], str],
-) -> list[str]:
-    """Each image's one value of a column. A long table need give it in only one of its rows."""
-    first: dict[str, Entry] = {}
-    conflicts = []
-    for entry in entries:
-        if entry.image in image_of:
-            earlier = first.setdefault(file := names[image_of[entry.image]], entry)
-            if meaning(earlier.value) != meaning(entry.value):
-                conflicts.append(f"{file} ({_both(earlier, entry)})")
-    if conflicts:
-        raise InputError(f"These images have two {kind}s: {first_few(conflicts)}. Keep one each.")
-    if missing := [name for name in names if name not in first]:
-        raise InputError(
-            f"These images have no {kind}: {first_few(missing)}. "
-            f"Give one for every image, or do without the {kind} column."
-        )
-    return [meaning(first[name].value) for name in names]
-
-
-def _both(one: Entry, other: Entry) -> str:
-    return f"{one.value} in row {one.row}, {other.value} in row {other.row}"

@@ -12,20 +12,13 @@ from hlu_utils.data.own.votes import Table
 from hlu_utils.errors import InputError, first_few
 
 
-def match_names(table: Table, files: list[str], root: Path, notices: list[str]) -> dict[str, str]:
+def match_names(table: Table, files: list[str], root: Path) -> dict[str, str]:
     """The one file that each name in the table means."""
+    if table.form == "folders":
+        return {vote.image: vote.image for vote in table.votes}
     rows: dict[str, int] = {}
     for entry in sorted(entry for entry in table.votes + table.truths if entry.image):
         rows.setdefault(entry.image, entry.row)
-    matches = (
-        {name: name for name in rows} if table.form == "folders" else _matches(rows, files, root)
-    )
-    if unlabelled := sorted(set(files) - {matches[vote.image] for vote in table.votes}):
-        notices.append(f"Left out unlabelled images: {first_few(unlabelled)}.")
-    return matches
-
-
-def _matches(rows: dict[str, int], files: list[str], root: Path) -> dict[str, str]:
     homes = [_plain(os.path.normpath(home)) for home in (root.absolute(), root.resolve())]
     folders = {folder for file in files for folder in _plain(file).split("/")[:-1]}
     addresses = {name: [*map(_plain, address_paths(name, folders))] for name in rows}

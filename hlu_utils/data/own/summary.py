@@ -7,7 +7,7 @@ from hlu_utils.data.own.votes import Table
 from hlu_utils.errors import first_few
 
 
-def summarise(collection: Collection, table: Table, n_files: int) -> tuple[str, ...]:
+def summarise(collection: Collection, table: Table, n_unlabelled: int) -> tuple[str, ...]:
     votes, given = collection.votes, collection.annotations
     per_image = votes.sum(axis=1)
     spread = f"{per_image.min():,}"
@@ -19,8 +19,8 @@ def summarise(collection: Collection, table: Table, n_files: int) -> tuple[str, 
     left_out = list(table.left_out)
     if repeats := sum(vote.times for vote in table.votes) - votes.sum():
         left_out.append(f"repeated labels ({repeats:,})")
-    if n_files > len(votes):
-        left_out.append(f"images without a label ({n_files - len(votes):,})")
+    if n_unlabelled:
+        left_out.append(f"images without a label ({n_unlabelled:,})")
     return (
         table.source,
         f"Images: {len(votes):,}, with {votes.sum():,} votes. Votes per image: {spread}.",
