@@ -449,6 +449,26 @@ def test_every_flag_offered_works_and_one_is_right(read, case):
     assert readings[offers.index(right)] == EXPECTED
 
 
+@pytest.mark.parametrize("header", ["rater_1", "rater A", "user_label"])
+def test_a_lone_annotator_beside_another_column(read, header):
+    labels = [("crow", "left"), ("gull", "right")]
+    assert read(wide(labels, [header, "camera"])).class_names == ("crow", "gull")
+    assert len(offered(refusal(read, wide(labels, ["worker_country", "bird"])))) == 2
+
+
+@pytest.mark.parametrize(
+    ("label", "other"),
+    [
+        ("label", {"round": [1, 2]}),
+        ("bird", {"status": ["done", "open"]}),
+        ("bird", {"created_by": ["tool", "import"]}),
+    ],
+)
+def test_unanimous_votes_beside_a_column_that_varies(read, label, other):
+    rows = [row | {label: k // 3 % 3} for k, row in enumerate(long(label=label, **other))]
+    assert read(rows).votes.sum(axis=0).tolist() == [12, 12, 12]
+
+
 def test_ids_are_no_classes_unsaid(read):
     rows = [{"image": file, "label": f"x{k}"} for k, file in enumerate(FILES)]
     assert "looks like ids" in (message := refusal(read, rows))

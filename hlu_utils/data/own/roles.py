@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Set
 from dataclasses import replace
 from itertools import islice
+from operator import eq
+from statistics import fmean
 
 from hlu_utils.data.own import headers
 from hlu_utils.data.own.addresses import file_stem, names_image
@@ -31,7 +33,8 @@ def find_roles(
                 continue
             try:
                 tried = Roles(columns, files, replace(hints, **given, **answer))
-                if tried.form == "long" or tried.count or not tried.image.has_repeats():
+                may_repeat = tried.form == "long" or (tried.count and _is_count(tried.count))
+                if may_repeat or not tried.image.has_repeats():
                     yield as_flags(**given, **answer)
             except _DoubtError as further:
                 yield from settling(further, given | answer)
@@ -210,12 +213,9 @@ class Roles:
                 raise _DoubtError(reason, WIDE, LONG, COUNTS)
         if not self.hints.label_column and not label.varies_within(self.image):
             # It may describe the image, while the votes stand under a header that we do not know.
-            alike = [c for c in self.unknown() if c.is_mostly(label.counts.__contains__)]
-            words = [c for c in self.rest if not any(map(str.isdigit, "".join(c.counts)))]
-            rivals = [
-                c for c in (alike if headed else words) if all(c.cells) and c.may_be_classes()
-            ]
-            if rivals := [c for c in rivals if c.varies_within(self.image) and not c.void_values()]:
+            alike = [c for c in self.unknown() if fmean(map(eq, c.values, label.values)) > 0.6]
+            others = alike if headed else filter(_may_be_worded_labels, self.rest)
+            if rivals := [c for c in others if c.may_be_classes() and c.varies_within(self.image)]:
                 reason = f"{label.header} never differs on an image, but {listed(rivals)} does"
                 raise _DoubtError(reason, *map(_only, (*rivals, label)))
         return label
@@ -236,8 +236,9 @@ class Roles:
                 raise _DoubtError(reason, WIDE, _only(*stated), COUNTS)
             labels = stated + alike
         # One column such as worker_country is no more likely to hold the labels than its neighbour.
-        is_lone = len(labels) == len(stated) == 1 and not label and labels[0].key.isalpha()
-        if is_lone and any(column.may_be_classes() for column in others):
+        noun = headers.header_words(labels[0].header)[-1] if len(stated) == len(labels) == 1 else ""
+        is_vague = not label and len(noun) > 2 and noun.isalpha() and noun not in headers.LABEL
+        if is_vague and any(c.may_be_classes() for c in others):
             raise _DoubtError("none is headed label", *self.one_of_the_rest())
         pair = labels + self.headed({"clean", "correct", "true"})  # which may be a counted class
         is_pair = not stated and len(labels) == 1 and offset_each_other(pair)
@@ -287,6 +288,12 @@ class Roles:
 
 def _is_count(column: Column) -> bool:
     return column.is_total() or column.key in ("n", "frequency")
+
+
+def _may_be_worded_labels(column: Column) -> bool:
+    is_about_row = column.has_word(headers.STATUS) or column.key in headers.AUTHOR
+    is_words = all(column.cells) and not any(map(str.isdigit, "".join(column.counts)))
+    return is_words and not (is_about_row or column.void_values())
 
 
 def _only(*columns: Column) -> Answer:
