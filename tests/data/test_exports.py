@@ -195,6 +195,24 @@ def test_crowd_platforms_rejected_rows_do_not_vote(read, names, review):
     assert found.understood[-1] == "Left out: rejected or withdrawn rows (12)."
 
 
+@pytest.mark.parametrize("blank", ["NA", "nan", "NULL", "None"])
+def test_a_word_for_blank_rejects_no_row(read, blank):
+    assert read(long(Reject=["", blank, "too fast"])).votes.sum() == 24
+
+
+def test_only_an_answer_is_a_crowd_platform_s_label(read):
+    rows = long("Input.url", "WorkerId", "Answer.quality", LifetimeApprovalRate=["90%", "80%"])
+    assert {"label_column": "Answer.quality"} in offered(refusal(read, rows))
+
+
+def test_an_address_never_finds_its_namesake_in_another_folder(tmp_path):
+    add_images(tmp_path, ["cats/1.png", "dogs/2.png"])
+    rows = [f"https://files.invalid/dogs/{k}.png,{label}" for k, label in [(1, "pug"), (2, "chow")]]
+    (tmp_path / "table.csv").write_text("\n".join(["image,label", *rows]))
+    with pytest.raises(InputError, match=r"missing.*dogs/1.png \(row 2\)"):
+        read_collection(tmp_path, tmp_path / "table.csv")
+
+
 def test_a_status_can_be_the_label(read):
     found = read(long(status=["approved", "rejected"]), label_column="status")
     assert found.votes.sum(axis=0).tolist() == [18, 18]
@@ -257,6 +275,93 @@ def test_counts_are_read_with_the_first_flags_offered(read, rows):
     assert not found.has_annotator_names
     if "Usage" in rows[0]:
         assert Counter(found.split.tolist()) == {"train": 9, "test": 3}
+
+
+def hardly_agreeing(classes):
+    """Three annotators' labels, with a kappa of 0.2 at most."""
+    rows = ["000", "001", "012", "102", "111", "120", "210", "222", "221", "011", "202", "100"]
+    return [[classes[int(digit)] for digit in row] for row in rows]
+
+
+def with_blanks(rows):
+    return [
+        ["" if at == k % 6 else cell for at, cell in enumerate(row)] for k, row in enumerate(rows)
+    ]
+
+
+NAMES = ["ada", "bo", "cy"]
+
+
+@pytest.mark.parametrize(
+    ("labels", "headers"),
+    [
+        *(
+            (hardly_agreeing([0, 4, 9]), [header.format(k) for k in marks])
+            for header, marks in [
+                ("annotator_{}", "123"),
+                ("rater {}", "ABC"),
+                ("Expert {}", "ABC"),
+                ("ann_{}", "abc"),
+                ("R{}", "123"),
+                ("label_{}", "123"),
+                ("{}.annotator", ["first", "second", "third"]),
+                ("{}_label", ["annotator", "reviewer", "judge"]),
+            ]
+        ),
+        (with_blanks(hardly_agreeing([0, 4, 9])), NAMES),
+        (with_blanks(hardly_agreeing([1, 2, 3])), NAMES),
+        ([(k % 9 + 1, "") if k % 2 else ("", k % 9 + 1) for k in range(12)], NAMES[:2]),
+        (hardly_agreeing([1, 3, 5]), NAMES),
+        (hardly_agreeing([0, 1, 2]), NAMES),
+        (hardly_agreeing([-1, 0, 1]), NAMES),
+        (hardly_agreeing(CLASSES), ["expert", "student", "volunteer"]),
+    ],
+)
+def test_annotators_who_hardly_agree_need_no_flag(read, labels, headers):
+    found = read(wide(labels, headers))
+    cells = [(file, str(cell)) for file, row in zip(FILES, labels, strict=True) for cell in row]
+    assert votes_of(found) == Counter(cell for cell in cells if cell[1])
+    assert set(found.annotations.annotator_names) == set(headers)
+
+
+def drawn_counts(n_classes, fewest, most):
+    """Voters who are right four times in five, and otherwise guess."""
+    rng = np.random.default_rng(0)
+    shares = 0.8 * np.eye(n_classes)[np.arange(12) % n_classes] + 0.2 / n_classes
+    return rng.multinomial(rng.integers(fewest, most + 1, 12), shares)
+
+
+@pytest.mark.parametrize("zero", ["0", ""])
+@pytest.mark.parametrize(
+    "numbers",
+    [drawn_counts(8, 10, 10), drawn_counts(10, 47, 63), drawn_counts(3, 5, 80), COUNTS],
+    ids=["FER+", "CIFAR-10H", "Galaxy Zoo", "unrelated"],
+)
+def test_counts_are_never_labels_unsaid(read, numbers, zero):
+    rows = wide(np.where(numbers, numbers.astype(str), zero), "bcdefghijk"[: numbers.shape[1]])
+    assert offered(refusal(read, rows))[0] == {"form": "counts"}
+    assert read(rows, form="counts").votes.sum() == numbers.sum()
+
+
+def test_a_few_counted_votes_with_blanks_for_none(read):
+    numbers = [(3, 1, ""), ("", 4, 1), (1, "", 2), (2, 1, 1), ("", "", 5), (1, 3, "")] * 2
+    assert offered(refusal(read, wide(numbers, CLASSES)))[0] == {"form": "counts"}
+
+
+def test_numbers_that_read_either_way(read):
+    offers = offered(refusal(read, wide(hardly_agreeing([0, 4, 9]), NAMES)))
+    assert offers == [{"form": "counts"}, {"form": "wide"}]
+
+
+@pytest.mark.parametrize("header", ["count", "correct", "total"])
+def test_numbered_classes_beside_other_numbers(read, header):
+    found = read(wide([(k % 3, 6 + k // 3) for k in range(12)], ["grade", header]))
+    assert found.class_names == ("0", "1", "2")
+
+
+def test_one_annotator_s_status_leaves_the_others_votes(read):
+    labels = [("crow", "crow", "done"), ("", "gull", "skipped")]
+    assert read(wide(labels, ["ada", "bo", "ada_status"])).votes.sum(axis=0).tolist() == [2, 1]
 
 
 def test_two_counted_classes_of_which_one_sounds_like_a_verdict(read):
@@ -342,6 +447,26 @@ def test_every_flag_offered_works_and_one_is_right(read, case):
     offers = offered(refusal(read, rows))
     readings = [votes_of(read(rows, **hints)) for hints in offers]
     assert readings[offers.index(right)] == EXPECTED
+
+
+@pytest.mark.parametrize("header", ["rater_1", "rater A", "user_label"])
+def test_a_lone_annotator_beside_another_column(read, header):
+    labels = [("crow", "left"), ("gull", "right")]
+    assert read(wide(labels, [header, "camera"])).class_names == ("crow", "gull")
+    assert len(offered(refusal(read, wide(labels, ["worker_country", "bird"])))) == 2
+
+
+@pytest.mark.parametrize(
+    ("label", "other"),
+    [
+        ("label", {"round": [1, 2]}),
+        ("bird", {"status": ["done", "open"]}),
+        ("bird", {"created_by": ["tool", "import"]}),
+    ],
+)
+def test_unanimous_votes_beside_a_column_that_varies(read, label, other):
+    rows = [row | {label: k // 3 % 3} for k, row in enumerate(long(label=label, **other))]
+    assert read(rows).votes.sum(axis=0).tolist() == [12, 12, 12]
 
 
 def test_ids_are_no_classes_unsaid(read):

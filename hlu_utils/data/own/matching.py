@@ -12,23 +12,17 @@ from hlu_utils.data.own.votes import Table
 from hlu_utils.errors import InputError, first_few
 
 
-def match_names(table: Table, files: list[str], root: Path, notices: list[str]) -> dict[str, str]:
+def match_names(table: Table, files: list[str], root: Path) -> dict[str, str]:
     """The one file that each name in the table means."""
+    if table.form == "folders":
+        return {vote.image: vote.image for vote in table.votes}
     rows: dict[str, int] = {}
     for entry in sorted(entry for entry in table.votes + table.truths if entry.image):
         rows.setdefault(entry.image, entry.row)
-    matches = (
-        {name: name for name in rows} if table.form == "folders" else _matches(rows, files, root)
-    )
-    if unlabelled := sorted(set(files) - {matches[vote.image] for vote in table.votes}):
-        notices.append(f"Left out unlabelled images: {first_few(unlabelled)}.")
-    return matches
-
-
-def _matches(rows: dict[str, int], files: list[str], root: Path) -> dict[str, str]:
     homes = [_plain(os.path.normpath(home)) for home in (root.absolute(), root.resolve())]
-    addresses = {name: paths for name in rows if (paths := [*map(_plain, address_paths(name))])}
-    readings = {name: _readings(name, homes) + addresses.get(name, []) for name in rows}
+    folders = {folder for file in files for folder in _plain(file).split("/")[:-1]}
+    addresses = {name: [*map(_plain, address_paths(name, folders))] for name in rows}
+    readings = {name: _readings(name, homes) + addresses[name] for name in rows}
     if outside := [f"{name} (row {rows[name]})" for name in rows if not readings[name]]:
         raise InputError(
             f"These paths leave the image folder {root}: {first_few(outside)}. "
@@ -71,7 +65,7 @@ def _matches(rows: dict[str, int], files: list[str], root: Path) -> dict[str, st
     # Only the end of an address is matched, so two pictures could end up with one file.
     first: dict[str, str] = {}
     for name, paths in addresses.items():
-        if addresses[other := first.setdefault(matches[name], name)][0] != paths[0]:
+        if paths and addresses[other := first.setdefault(matches[name], name)][0] != paths[0]:
             raise InputError(
                 f"Two addresses fit the one file {matches[name]}: {other} (row {rows[other]}) and "
                 f"{name} (row {rows[name]}). Keep the files under the folders and names that the "
