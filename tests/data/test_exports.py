@@ -543,7 +543,7 @@ def test_what_was_understood(read):
     rows[0]["label"] = ""
     assert read([*rows, rows[1]]).understood == (
         "Table in the long form: images in image; annotators in annotator; labels in label.",
-        "Images: 11, with 32 votes. Votes per image: 2 to 3, 2.9 on average.",
+        "Labelled: 11 images with 32 votes. Votes per image: 2 to 3, 2.9 on average.",
         "Classes: 3. Their votes: crow (10), gull (12), wren (10).",
         "Annotators: 3. Their votes: w0 (10), w1 (11), w2 (11).",
         "Left out: rows without a label (1), repeated labels (1), images without a label (1).",

@@ -23,7 +23,7 @@ def summarise(collection: Collection, table: Table, n_unlabelled: int) -> tuple[
         left_out.append(f"images without a label ({n_unlabelled:,})")
     return (
         table.source,
-        f"Images: {len(votes):,}, with {votes.sum():,} votes. Votes per image: {spread}.",
+        f"Labelled: {len(votes):,} images with {votes.sum():,} votes. Votes per image: {spread}.",
         _tally("Classes", collection.class_names, votes.sum(axis=0)),
         annotators,
         f"Left out: {', '.join(left_out) or 'nothing'}.",
