@@ -93,7 +93,7 @@ def train_missing(study: "Study") -> None:
     for notice in study.dataset.notices:
         click.echo(f"Notice: {notice}")
     announce_runs(study)
-    study.metrics()
+    study.results()
 
 
 @main.command()

@@ -16,6 +16,7 @@ from hlu_utils.study.records import read_record, record_path
 from hlu_utils.study.results import Results
 from hlu_utils.study.runs import Run
 from hlu_utils.study.study import Study
+from tools.compact import write_compact
 
 _REPEATED = ["one_annotator", "graded_dilution", "relabelled"]
 _CLUSTERS = [f"nss_dilution_clusters{count}" for count in (10, 30, 300)]
@@ -80,8 +81,11 @@ def publish_run(study: Study, run: Run, profile: str | Path) -> bool:
     source, target = (record_path(home, run.key) for home in (store.results, results))
     if target.exists() or not (record := read_record(source)):
         return False
-    Predictions(record, run.evaluation, store).write_compact(
-        predictions_path(results, run.key), study.dataset, profile not in WITHOUT_PROBABILITIES
+    write_compact(
+        Predictions(record, run.evaluation, store),
+        predictions_path(results, run.key),
+        study.dataset,
+        profile not in WITHOUT_PROBABILITIES,
     )
     target.parent.mkdir(parents=True, exist_ok=True)
     shutil.copyfile(source, target)

@@ -26,6 +26,13 @@ def _doubt(m: Material) -> np.ndarray:
     return doubt_scores(m.log_probabilities(), m.labels)
 
 
+def _feature_density(m: Material) -> np.ndarray:
+    """Kept under the images, so that stored scores spare the encoder."""
+    return m.keep(
+        "feature_density", lambda *_: sparsity_scores(m.features(), m.labels), m.images, m.labels
+    )
+
+
 SELECTORS = Named(
     "selector",
     {
@@ -38,10 +45,6 @@ SELECTORS = Named(
         "hybrid": Selector(
             "Hybrid", lambda m: hybrid_scores(_doubt(m), m.quality()), ("probabilities", "quality")
         ),
-        "feature_density": Selector(
-            "Feature density",
-            lambda m: m.keep("feature_density", sparsity_scores, m.features(), m.labels),
-            ("features",),
-        ),
+        "feature_density": Selector("Feature density", _feature_density, ("features",)),
     },
 )

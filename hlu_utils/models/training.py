@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -52,7 +53,8 @@ class Trainer:
         self.batches = Batches(images, weights, copies, recipe, device)
         self.network = Network(method, recipe, weights.shape[1], seed, device)
         self.network.standardise_like(images)
-        self.network.head.criterion = loss or LOSSES[recipe.loss]
+        # As a plain function, or a loss that is a module would be trained and saved with the head.
+        self.network.head.criterion = partial(loss or LOSSES[recipe.loss])
         self.optimizer = torch.optim.SGD(
             self.network.parameters(),
             lr=recipe.learning_rate,

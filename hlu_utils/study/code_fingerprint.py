@@ -6,11 +6,12 @@ name and version.
 
 import copyreg
 import dis
+import re
 import sys
 import sysconfig
 from collections.abc import Iterator
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -18,12 +19,13 @@ import torch
 
 from hlu_utils.data.dataset import fingerprint
 from hlu_utils.study.keys import key_of
+from hlu_utils.study.parameters import RUNNING, Parameters
 
 # Code that uses one of these names may depend on what no fingerprint sees.
-_READS_OUTSIDE = {
-    "open", "input", "exec", "globals", "__import__", "import_module", "environ", "getenv", "load",
-    "loadtxt", "genfromtxt", "fromfile", "imread", "from_pretrained", "read",
-}  # fmt: skip
+_READS_OUTSIDE = re.compile(
+    r"open|input|exec|globals|__import__|import_module|environ|getenv|memmap|fromfile|genfromtxt"
+    r"|from_pretrained|(im)?read(_.+|lines?)?|load(_(?!state_dict).+|txt)?"
+)
 _BOOKKEEPING = {
     "__dict__", "__weakref__", "__doc__", "__firstlineno__", "__slotnames__", "_abc_impl",
     "__dataclass_fields__", "__dataclass_params__", "__annotations__",
@@ -97,6 +99,8 @@ class Tracer:
             names = value.co_names, value.co_varnames, value.co_argcount, value.co_kwonlyargcount
             return self._each(value.co_code, value.co_exceptiontable, value.co_consts, names)
         if (callable(value) or isinstance(value, ModuleType)) and (name := _library_name(value)):
+            if _READS_OUTSIDE.fullmatch(name[1]):
+                raise UntraceableError(f"it uses {name[1]}")
             return name
         if isinstance(value, FunctionType):
             return self._function(value)
@@ -107,6 +111,10 @@ class Tracer:
             self._note_module(value.__module__)
             members = {k: v for k, v in vars(value).items() if k not in _BOOKKEEPING}
             return self._each(value.__bases__, members)
+        if isinstance(value, MethodType):
+            return self._each(value.__func__, value.__self__)
+        if isinstance(value, Parameters):
+            return self._each(value.model_dump(mode="json", exclude=set(RUNNING)))
         if isinstance(value, property):
             return self._each(value.fget, value.fset)
         if "__wrapped__" in dir(value):  # a static or class method, or a cached function
@@ -127,7 +135,7 @@ class Tracer:
             is_global = step.opname in ("LOAD_GLOBAL", "LOAD_NAME")
             if step.opname == "IMPORT_NAME" and not _is_library(__import__(name).__name__):
                 raise UntraceableError(f"it imports {name} as it runs")
-            if name in _READS_OUTSIDE or name.startswith("read_") or (is_global and name == "eval"):
+            if _READS_OUTSIDE.fullmatch(name) or (is_global and name == "eval"):
                 raise UntraceableError(f"it uses {name}")
             if is_global and name in function.__globals__:
                 used[name] = function.__globals__[name]

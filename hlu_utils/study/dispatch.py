@@ -46,11 +46,6 @@ def worker_count(params: Parameters) -> int:
     return params.workers or (min(cpu_count(), 8) if is_cpu else 1)
 
 
-def relative_cost(run: Run) -> float:
-    """A rough guess that only steadies the bar's time left."""
-    return (1.5 if run.labelling.copies else 1) * (1.6 if run.method == "duq" else 1)
-
-
 def dispatch(runs: list[Run], params: Parameters, code: bytes | None, whole: bool) -> None:
     """Do the runs. One that diverges lets the others finish; any other failure stops them."""
     store = Store(params.output_dir)
@@ -60,12 +55,11 @@ def dispatch(runs: list[Run], params: Parameters, code: bytes | None, whole: boo
         if params.scheduler
         else local_workers(min(worker_count(params), len(runs)))
     )
-    total = sum(map(relative_cost, runs))
     diverged = []
     with (
         tempfile.TemporaryDirectory(".progress", dir=store.cache, ignore_cleanup_errors=True) as at,
         workers as executor,
-        tqdm(desc="Training", total=total, bar_format=_BAR, smoothing=0) as bar,
+        tqdm(desc="Training", total=len(runs), bar_format=_BAR, smoothing=0) as bar,
     ):
         progress = {run: ProgressFile(Path(at) / run.key) for run in runs}
 
@@ -89,9 +83,9 @@ def dispatch(runs: list[Run], params: Parameters, code: bytes | None, whole: boo
                 except (HluError, OSError) as error:
                     raise HluError(f"{run} stopped. {error}\n{RESUME_HINT}") from error
             shares = {run: progress[run].read() for run in pending.values()}
-            left = sum(relative_cost(run) * (1 - (share or 0)) for run, share in shares.items())
+            left = sum(1 - (share or 0) for share in shares.values())
             active = [str(run) for run, share in shares.items() if share is not None]
-            bar.n = max(bar.n, total - left)
+            bar.n = max(bar.n, len(runs) - left)
             bar.set_postfix_str(", ".join([f"{len(runs) - len(pending)}/{len(runs)}", *active[:2]]))
     if diverged:
         raise DivergedError(

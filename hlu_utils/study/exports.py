@@ -7,10 +7,10 @@ import pandas as pd
 
 from hlu_utils.errors import InputError
 from hlu_utils.spreadsheets import csv_bytes
+from hlu_utils.study import version1
 from hlu_utils.study.store import Store, writing
-from hlu_utils.study.version1 import TABLE_STARTS
 
-TABLES = (*TABLE_STARTS, "verdicts.csv")
+TABLES = (*version1.TABLE_STARTS, "verdicts.csv")
 
 
 def _receipt(path: Path, content: bytes) -> Path:
@@ -23,9 +23,7 @@ def check_replaceable(store: Store, *names: str) -> None:
             continue
         with store.lock(name):
             receipt = _receipt(path, content := path.read_bytes())
-            is_earlier = not receipt.parent.exists() and content.startswith(
-                TABLE_STARTS.get(name, ())
-            )
+            is_earlier = not receipt.parent.exists() and version1.wrote(path, content)
             if not receipt.exists() and not is_earlier:
                 raise InputError(
                     f"{path} is not as this program wrote it, and a new table would replace it. "

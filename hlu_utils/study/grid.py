@@ -2,8 +2,8 @@
 
 from hlu_utils.errors import InputError
 from hlu_utils.labels.labelling import why_impossible
-from hlu_utils.labels.schemes import is_built_in
-from hlu_utils.models.settings import BACKBONES
+from hlu_utils.labels.schemes import is_built_in, scheme_named
+from hlu_utils.models.settings import BACKBONES, METHODS, Recipe
 from hlu_utils.named import suggestion
 from hlu_utils.study import own_schemes
 from hlu_utils.study.conditions import fetch_shift_files
@@ -24,6 +24,10 @@ class Grid:
         for name in params.schemes:
             if reason := why_impossible(labelling_of(name, params, dataset), dataset):
                 left_out[name] = reason
+            elif (
+                scheme_named(name).loss != Recipe.loss and not METHODS[params.methods[0]].takes_loss
+            ):
+                left_out[name] = "the study's first method has a loss of its own"
             else:
                 runs[name] = built_in_runs(name, params, dataset)
         for name, entry in own_schemes.entries(self.store, dataset).items():
@@ -35,7 +39,7 @@ class Grid:
             # Her functions live in her notebook, so only she can train the runs that need them.
             found = entry.runs(name, params, dataset)
             runs[name] = [run for run in found if not run.code or find_record(self.store, run)]
-            if not entry.covers(params.seeds) or not found or runs[name] != found:
+            if not entry.fits(params) or not found or runs[name] != found:
                 runs[name] = []
                 left_out[name] = "its cell has not been run with these parameters"
         return runs, left_out

@@ -74,7 +74,13 @@ class Inputs:
 
     def probabilities_name(self, labelling: Labelling, labels: np.ndarray) -> str:
         data = self.dataset
-        key = key_of(data.clean_fingerprint, data.test.images, labels, labelling.source_recipe)
+        key = key_of(
+            data.clean_fingerprint,
+            data.train.images,
+            data.test.images,
+            labels,
+            labelling.source_recipe,
+        )
         return f"probabilities-{labelling.source}-{key}"
 
     def log_probabilities(
@@ -136,6 +142,6 @@ class Inputs:
             labels = self.starting_labels(labelling, seed)[0]
             return label(labelling, self.material(labelling, labels, seed)).weights
 
-        return self.store.keep(
-            "labels", compute, data_key(labelling, self.dataset), labelling, seed
-        )
+        # The training images once more, since torch lets a cell write to a read-only array.
+        data = data_key(labelling, self.dataset), self.dataset.train.images
+        return self.store.keep("labels", compute, *data, labelling, seed)

@@ -25,6 +25,7 @@ from hlu_utils.study.store import notice
 
 SMALLEST_PROBABILITY = 1e-12  # in place of a predictor's 0, whose logarithm no mean survives
 _CACHED_FUNCTION = type(cache(len))
+_UNTRACEABLE = (UntraceableError, ImportError, RecursionError, ValueError)
 
 
 @dataclass(frozen=True)
@@ -81,11 +82,18 @@ def checked_labels(labels: Any, dataset: Dataset) -> np.ndarray:
 def trace(function: Any, tracer: Tracer) -> str:
     try:
         return tracer(function)
-    except (UntraceableError, RecursionError, ValueError) as error:
+    except _UNTRACEABLE as error:
         notice(
             f"your function runs afresh each time, since a change in it could be missed: {error}."
         )
         return uuid.uuid4().hex
+
+
+def _state_of(code: OwnCode) -> object:
+    try:
+        return Tracer()(code)
+    except _UNTRACEABLE:
+        return object()  # equal to nothing else
 
 
 def _describe(value: Any) -> str:
@@ -109,7 +117,7 @@ def _try_augment(augment: Augment, images: torch.Tensor, weights: torch.Tensor) 
 
 
 def _try_loss(loss: Loss, weights: torch.Tensor) -> tuple:
-    logits = torch.randn(weights.shape, requires_grad=True)
+    logits = torch.randn(weights.shape).to(weights.device).requires_grad_()
     value = loss(logits.clone(), weights.clone())
     if not isinstance(value, torch.Tensor) or value.ndim:
         raise InputError(
@@ -128,7 +136,7 @@ def _try_loss(loss: Loss, weights: torch.Tensor) -> tuple:
     return value, logits.grad
 
 
-def prepare(code: OwnCode, images: np.ndarray, weights: np.ndarray) -> tuple[str, bytes]:
+def prepare(code: OwnCode, images: torch.Tensor, weights: torch.Tensor) -> tuple[str, bytes]:
     """The functions' key and their form for the workers, after a trial on this batch.
 
     The trial's results are in the key too, which catches what the fingerprint cannot see.
@@ -138,24 +146,27 @@ def prepare(code: OwnCode, images: np.ndarray, weights: np.ndarray) -> tuple[str
             raise InputError(f"{name} must be a function, not {_describe(function)}.")
     traced = trace(code, tracer := Tracer())
     copy = pickle.loads(_packed(code, tracer))  # so that the trial leaves hers as they are
-    before = _packed(copy, tracer)
+    before = _state_of(copy)
     results: list[torch.Tensor] = []
-    batch = as_torchvision(torch.tensor(images)), torch.tensor(weights, dtype=torch.float32)
+    batch = as_torchvision(images), weights
     with seeded_globals(0), torch.enable_grad():
         if copy.augment:
             results += (batch := _try_augment(copy.augment, *batch))
         if copy.loss:
             results += _try_loss(copy.loss, batch[1])
-    code = replace(code, keeps_state=_packed(copy, tracer) != before)
+    code = replace(code, keeps_state=_state_of(copy) != before)
     return key_of(traced, Tracer()(results)), _packed(code, tracer)
 
 
 class _Pickler(cloudpickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
-        """A cached function would travel as its name, which a worker does not know."""
-        if isinstance(value, _CACHED_FUNCTION):
+        if isinstance(value, _CACHED_FUNCTION):  # it would travel as a name that no worker knows
             return cache, (value.__wrapped__,)
-        return super().reducer_override(value)
+        recipe = super().reducer_override(value)
+        if isinstance(recipe, tuple) and recipe[0].__name__.startswith("_make_skeleton"):
+            # With its tracking id, loading the copy would overwrite the methods of her own class.
+            return recipe[0], (*recipe[1][:-2], None, recipe[1][-1]), *recipe[2:]
+        return recipe
 
 
 def _packed(code: OwnCode, tracer: Tracer) -> bytes:
@@ -176,9 +187,11 @@ def checked_predictor(predict: Callable, seed: int, n_classes: int) -> Callable:
     """From her `predict(images, seed)`, a function to log probabilities that checks each answer."""
 
     def log_probabilities(images: np.ndarray) -> np.ndarray:
-        with seeded_globals(seed), torch.no_grad():
+        with seeded_globals(seed):
             answer = predict(np.array(images), seed)
-        p = np.asarray(answer.float().cpu() if torch.is_tensor(answer) else answer, dtype=float)
+        p = np.asarray(
+            answer.detach().float().cpu() if torch.is_tensor(answer) else answer, dtype=float
+        )
         if p.shape != (len(images), n_classes):
             raise InputError(
                 f"predict must return shape {(len(images), n_classes)}, a row per image and a "

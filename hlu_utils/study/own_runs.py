@@ -4,9 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import torch
 from tqdm import tqdm
 
 from hlu_utils.errors import InputError
+from hlu_utils.models.devices import choose_device
 from hlu_utils.models.settings import BACKBONES, METHODS
 from hlu_utils.study import own_code, own_schemes
 from hlu_utils.study.code_fingerprint import Tracer
@@ -37,7 +39,9 @@ def train_own(
     if loss is not None or augment is not None:
         first = arrays[min(arrays)]
         rows = np.linspace(0, len(first) - 1, min(params.batch_size, len(first))).astype(int)
-        batch = dataset.train.images[rows], first[rows] / first.sum(axis=1).mean()
+        device = choose_device("cpu" if params.scheduler else params.device)
+        parts = dataset.train.images[rows], np.float32(first[rows] / first.sum(axis=1).mean())
+        batch = (torch.tensor(part, device=device) for part in parts)
         code, packed = own_code.prepare(own_code.OwnCode(loss, augment), *batch)
     entry = OwnScheme(
         _saved(arrays, grid),
@@ -46,7 +50,7 @@ def train_own(
         code,
         has_loss=loss is not None,
     )
-    return _listed(grid, name, entry, lambda runs: grid.complete(runs, packed))
+    return _listed(grid, name, entry, lambda runs: grid.complete(runs, packed, whole=bool(packed)))
 
 
 def add_own(grid: Grid, name: str, predict: Callable) -> dict[Run, Record]:
@@ -67,7 +71,10 @@ def add_own(grid: Grid, name: str, predict: Callable) -> dict[Run, Record]:
                 predict_and_score(run, grid.inputs, predictors, {"seconds": {}, "curve": []})
         return grid.stored(runs)
 
-    return _listed(grid, name, OwnScheme(code=codes, method=params.methods[0]), complete)
+    entry = OwnScheme(
+        code=codes, method=params.methods[0], added_under=own_schemes.setting_of(params)
+    )
+    return _listed(grid, name, entry, complete)
 
 
 def _listed(grid: Grid, name: str, entry: OwnScheme, complete: Callable) -> dict[Run, Record]:

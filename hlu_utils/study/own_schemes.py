@@ -1,7 +1,6 @@
 """A reader's own schemes, listed in the output folder so that every chapter finds them."""
 
 import json
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,13 +11,18 @@ from hlu_utils.errors import InputError
 from hlu_utils.labels.labelling import Labelling
 from hlu_utils.labels.schemes import RESERVED, is_built_in, scheme_named, title_of
 from hlu_utils.models.settings import METHODS
-from hlu_utils.study.keys import plain
-from hlu_utils.study.parameters import Parameters
+from hlu_utils.study.keys import key_of, plain
+from hlu_utils.study.parameters import LISTS, RUNNING, Parameters
 from hlu_utils.study.records import FORMAT_VERSION, check_version
 from hlu_utils.study.runs import Run, run_of
 from hlu_utils.study.store import Store, writing
 
 Fingerprints = str | dict[str, str] | None  # one for all seeds, or one for each
+
+
+def setting_of(params: Parameters) -> str:
+    aside = {*LISTS, *RUNNING, "images", "annotations"}
+    return key_of(params.model_dump(exclude=aside, exclude_defaults=True))
 
 
 @dataclass(frozen=True)
@@ -29,10 +33,12 @@ class OwnScheme:
     code: Fingerprints = None
     has_loss: bool = False
     method: str | None = None  # under which a predictor is shown
+    added_under: str | None = None  # the study's setting, on which a predictor may rest
 
-    def covers(self, seeds: Sequence[int]) -> bool:
+    def fits(self, params: Parameters) -> bool:
         per_seed = [v for v in (self.content, self.validation, self.code) if isinstance(v, dict)]
-        return all(str(seed) in each for each in per_seed for seed in seeds)
+        has_seeds = all(str(seed) in each for each in per_seed for seed in params.seeds)
+        return has_seeds and self.added_under in (None, setting_of(params))
 
     def runs(self, name: str, params: Parameters, dataset: Dataset) -> list[Run]:
         copies = params.dilution_form == "copies" and self.whole_numbers

@@ -13,21 +13,22 @@ import numpy as np
 from scipy.special import log_softmax
 
 from hlu_utils.data.dataset import Dataset
-from hlu_utils.evaluation.metrics import PAPER_METRICS, score
-from hlu_utils.study.conditions import CLEAN, Condition, Evaluation
+from hlu_utils.evaluation.metrics import score
+from hlu_utils.study.conditions import Condition, Evaluation
 from hlu_utils.study.records import Record, find_record, truth_for
 from hlu_utils.study.runs import Run
 from hlu_utils.study.store import Store, writing
 
 # A size x is coded as round(steps * sqrt(x)), which is finest near 0, where most values lie.
-_STEPS = {"gaps": 16, "clean": 32, "rotation": 128, "corruption": 128}
+STEPS = {"gaps": 16, "clean": 32, "rotation": 128, "corruption": 128}
+SIGNS = {"log_likelihood": -1}
 
 
 def predictions_path(results: Path, key: str) -> Path:
     return results / "predictions" / f"{key}.npz"
 
 
-def _member(*parts: object) -> str:
+def member(*parts: object) -> str:
     return "/".join(map(str, parts))
 
 
@@ -52,7 +53,7 @@ def is_done(run: Run, store: Store, whole: bool = False) -> bool:
 
 def write_predictions(path: Path, predicted: Mapping[str, Mapping[Condition, np.ndarray]]) -> None:
     arrays = {
-        _member(checkpoint, *condition): log_p.astype(np.float32)
+        member(checkpoint, *condition): log_p.astype(np.float32)
         for checkpoint, outputs in predicted.items()
         for condition, log_p in outputs.items()
     }
@@ -74,13 +75,13 @@ class Predictions:
     def log_probabilities(self, checkpoint: str, *conditions: Condition) -> list[np.ndarray]:
         return [
             log_softmax(-_decode(each, "gaps"), axis=1) if each.dtype.kind == "u" else each
-            for each in self._read(*(_member(checkpoint, *condition) for condition in conditions))
+            for each in self._read(*(member(checkpoint, *condition) for condition in conditions))
         ]
 
     def per_image(self, checkpoint: str, test_set: str, metric: str, data: Dataset) -> np.ndarray:
         """Each test image's mean over the test set's conditions, for a metric that has one."""
-        if len(coded := self._read(_member(checkpoint, test_set, metric))[0]):
-            return _sign(metric) * _decode(coded, test_set)
+        if len(coded := self._read(member(checkpoint, test_set, metric))[0]):
+            return SIGNS.get(metric, 1) * _decode(coded, test_set)
         chosen = [c for c in self.evaluation.conditions if c.test_set == test_set and c.is_averaged]
         outputs = self.log_probabilities(checkpoint, *chosen)
         if not len(outputs[0]):
@@ -89,36 +90,6 @@ class Predictions:
         means = np.mean([score(metric, log_p, *truth) for log_p in outputs], axis=0)
         return means if means.ndim else np.empty(0)
 
-    def write_compact(self, path: Path, dataset: Dataset, with_probabilities: bool) -> None:
-        """The four metrics per image; for unshifted images, whole probabilities in their place."""
-        arrays = {}
-        for checkpoint in self.evaluation.checkpoints:
-            if with_probabilities:
-                [log_p] = self.log_probabilities(checkpoint, CLEAN)
-                gaps = log_p.max(axis=1, keepdims=True) - log_p
-                # Never 0 for another class than the likeliest, so that the answer stays the same.
-                codes = np.maximum(_encode(gaps, "gaps"), gaps > 0)
-                arrays[_member(checkpoint, *CLEAN)] = _narrowed(codes)
-            for test_set in ("clean", "rotation", "corruption")[with_probabilities:]:
-                for metric in PAPER_METRICS:
-                    means = self.per_image(checkpoint, test_set, metric, dataset)
-                    codes = _encode(_sign(metric) * means, test_set)
-                    arrays[_member(checkpoint, test_set, metric)] = _narrowed(codes)
-        with writing(path) as file:
-            np.savez_compressed(file, allow_pickle=False, **arrays)
-
-
-def _sign(metric: str) -> int:
-    return -1 if metric == "log_likelihood" else 1
-
-
-def _encode(sizes: np.ndarray, kind: str) -> np.ndarray:
-    return np.rint(_STEPS[kind] * np.sqrt(sizes.clip(min=0)))
-
-
-def _narrowed(codes: np.ndarray) -> np.ndarray:
-    return codes.astype(np.min_scalar_type(int(codes.max())))
-
 
 def _decode(codes: np.ndarray, kind: str) -> np.ndarray:
-    return np.square(codes / _STEPS[kind])
+    return np.square(codes / STEPS[kind])

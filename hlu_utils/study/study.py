@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Callable, Iterable, Mapping
-from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -32,6 +31,7 @@ from hlu_utils.study.predictions import Predictions, is_whole_archive
 from hlu_utils.study.records import Record
 from hlu_utils.study.results import Results
 from hlu_utils.study.runs import Run, labelling_of
+from hlu_utils.study.store import notice
 
 
 class Study:
@@ -50,7 +50,7 @@ class Study:
 
     def __reduce__(self) -> tuple:
         """A function that refers to a study depends on its parameters, not on what it has read."""
-        return partial(Study, **dict(self.params)), ()
+        return _with_parameters, (self.params,)
 
     @property
     def dataset(self) -> Dataset:
@@ -105,6 +105,7 @@ class Study:
 
     def metrics(self) -> pd.DataFrame:
         """One row per run and test condition. Trains what is missing and writes metrics.csv."""
+        self._name_her_absent_schemes()
         return self.results().metrics
 
     def predictions(
@@ -177,10 +178,13 @@ class Study:
         exports.check_replaceable(self.inputs.store, "sweep.csv")
         # All are made first, so that a bad value stops the sweep before any training.
         points = [dict(zip(lists, point, strict=True)) for point in product(*lists.values())]
-        studies = list({(s := Study(**dict(self.params) | p)).params: s for p in points}.values())
+        studies = list(
+            {(s := _with_parameters(self.params, **p)).params: s for p in points}.values()
+        )
         frames = []
         while studies:
-            study = studies.pop(0)
+            study = studies.pop(0)  # so that only one study's images are in memory
+            study._name_her_absent_schemes()
             swept = study.params.model_dump(mode="json", include=set(lists))
             frames.append(Results(study.records(), study.inputs).metrics.assign(**swept))
         table = pd.concat(frames, ignore_index=True)
@@ -219,6 +223,11 @@ class Study:
         exports.export(self.inputs.store, "verdicts.csv", table)
         return table
 
+    def _name_her_absent_schemes(self) -> None:
+        for name, reason in self.grid.left_out().items():
+            if name not in self.params.schemes:
+                notice(f"{name} is left out, as {reason}.")
+
     def _run(self, scheme: str, method: str | None, seed: int) -> Run:
         runs = {run.seed: run for run in self.grid.runs_of(scheme, method)}
         if seed not in runs:
@@ -239,6 +248,10 @@ class Study:
                 text = ",".join(map(str, value)) if key in LISTS else "" if value is None else value
                 words += ["--set", f"{key}={text}"]
         return InputError(f"The {what} of {run} {why}. This makes them:\n{shlex.join(words)}")
+
+
+def _with_parameters(params: Parameters, **changes: Any) -> Study:
+    return Study(**dict(params) | changes)
 
 
 def _condition(run: Run, test_set: str, name: str | None, level: int | None) -> Condition:

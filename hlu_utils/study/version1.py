@@ -1,6 +1,7 @@
 """What it takes to find and to recognise the files of format version 1."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,12 @@ TABLE_STARTS = {
     "table1.csv": b"test_set,method,scheme,checkpoint,accuracy_mean,accuracy_std,",
     "table1.tex": b"% Mean and standard deviation over seeds. Needs",
 }
+
+
+def wrote(table: Path, content: bytes) -> bool:
+    traces = ("results/runs", "cache/arrays/quality_scores-*")
+    has_worked_here = any(any(table.parents[1].glob(trace)) for trace in traces)
+    return has_worked_here and content.startswith(TABLE_STARTS.get(table.name, ()))
 
 
 def training_key(dataset: Dataset, labelling: Labelling, *settings: Any) -> str:

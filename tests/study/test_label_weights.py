@@ -94,3 +94,8 @@ def test_the_exact_synthetic_noise_favours_birds_as_the_release_does(cifar):
         noisy = synthetic_labels(cifar.annotated.images[:5000], truth, 10, 0.4, seed, "exact")
         share = (noisy[noisy != truth] == cifar.class_names.index("bird")).mean()
         assert share == pytest.approx(0.85, abs=0.03)
+
+
+def test_a_scheme_with_a_loss_is_left_out_where_the_method_has_its_own(tiny):
+    study = Study(tiny, schemes="clean, one_annotator_gce", methods="duq")
+    assert list(study.grid.left_out()) == ["one_annotator_gce"]

@@ -99,6 +99,14 @@ def test_our_table_is_replaced_until_she_edits_it(tiny, trained):
         Study(tiny).metrics()
 
 
+def test_her_table_with_our_header_is_hers(tiny, trained):
+    Study(tiny).metrics()
+    (results := tiny.parent / "other/results").mkdir(parents=True)
+    shutil.copy(tiny.parent / "out/results/metrics.csv", results)
+    with pytest.raises(InputError, match="Move it away"):
+        Study(tiny, output_dir=results.parent).metrics()
+
+
 def test_a_file_that_she_put_into_the_book_is_kept(tmp_path):
     (tmp_path / "new").mkdir()
     (tmp_path / "new/index.html").touch()

@@ -1,6 +1,7 @@
 """A reader's loss, augmentation and predictor, written in cells as she would."""
 
 import importlib
+import shutil
 import sys
 
 import numpy as np
@@ -70,9 +71,12 @@ def test_the_fingerprint_follows_all_that_a_function_reaches(old, new, changes):
     assert (before != after) == changes
 
 
-@pytest.mark.parametrize("body", ["float(open('q').read())", "np.load('q')", "next(stream)"])
+@pytest.mark.parametrize(
+    "body",
+    ["float(open('q').read())", "np.load('q')", "np.memmap('q')", "get('q')", "next(stream)"],
+)
 def test_what_no_fingerprint_can_see_is_known_as_such(body):
-    cell = f"import numpy as np\nstream = (k for k in [1])\nloss = lambda *_: {body}"
+    cell = f"import numpy as np\nget = np.load\nstream = (k for k in [1])\nloss = lambda *_: {body}"
     with pytest.raises(UntraceableError):
         Tracer()(run_cell(cell)["loss"])
 
@@ -195,6 +199,49 @@ def test_an_added_network_scores_as_itself_and_runs_again_only_once_edited(tiny,
     assert (found.effect, found.low, found.high) == pytest.approx((0, 0, 0), abs=1e-5)
     assert add(cell) == first
     assert len(add(cell.replace("seed=seed", "seed=0"))) == len(first) + 2
+
+
+def test_an_added_predictor_is_left_out_of_another_setting(tiny, trained, capsys):
+    study = Study(tiny, schemes="clean")
+    model = study.model("clean")
+    study.add(lambda images, seed: model(images), "mine")
+    assert "mine" in set(Study(tiny, workers=3).metrics().scheme)
+    assert "mine" not in set(Study(tiny, epochs=1).metrics().scheme)
+    assert "mine is left out, as its cell has not been run" in capsys.readouterr().err
+
+
+def test_a_decorated_method_counts_with_its_object():
+    class Rejecting:
+        @torch.no_grad()
+        def predict(self, images, seed):
+            return self.threshold
+
+    one, other = Rejecting(), Rejecting()
+    one.threshold, other.threshold = 0.5, 0.6
+    assert Tracer()(one.predict) != Tracer()(other.predict)
+
+
+def test_a_loss_that_is_a_module_stays_hers_and_follows_her_edits(tiny, trained):
+    cell = run_cell("""
+import torch
+Q = 0.7
+class Loss(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.mixing = torch.nn.Parameter(torch.eye(10), requires_grad=False)
+    def forward(self, logits, weights):
+        return -(weights * (logits.softmax(1) @ self.mixing) ** Q).sum(dim=1).mean()
+""")
+    study = Study(tiny, schemes="clean")
+    for q, trains in ((0.7, 1), (0.7, 1), (0.1, 2)):
+        cell["Q"] = q
+        study.train(study.weights("clean"), "mine", loss=cell["Loss"]())
+        assert len(trained) == trains
+    shutil.rmtree(tiny.parent / "out/cache")
+    with pytest.raises(InputError, match="Run the cell that made it again"):
+        study.model("mine")
+    study.train(study.weights("clean"), "mine", loss=cell["Loss"]())
+    assert study.model("mine")(study.data.images[:2]).shape == (2, 10)
 
 
 def uniform(images):

@@ -6,6 +6,7 @@ from scipy import stats
 from hlu_utils import InputError, Study, corrupt, rotate
 from hlu_utils.evaluation.metrics import METRICS, Metric
 from hlu_utils.study.predictions import Predictions
+from tools.compact import write_compact
 
 
 @pytest.fixture
@@ -135,7 +136,7 @@ def test_the_compact_form_keeps_every_answer_and_nearly_every_probability(study,
     run, record = next(iter(study.records().items()))
     exact, compact = (Predictions(record, run.evaluation, study.inputs.store) for _ in range(2))
     compact.path = tmp_path / "compact.npz"
-    exact.write_compact(compact.path, study.dataset, with_probabilities=True)
+    write_compact(exact, compact.path, study.dataset, with_probabilities=True)
     one, other = (
         np.exp(each.log_probabilities("last", run.evaluation.conditions[0])[0])
         for each in (exact, compact)

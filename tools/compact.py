@@ -1,0 +1,33 @@
+"""Writing the compact form of a run's predictions, which `study/predictions.py` reads."""
+
+from pathlib import Path
+
+import numpy as np
+
+from hlu_utils.data.dataset import Dataset
+from hlu_utils.evaluation.metrics import PAPER_METRICS
+from hlu_utils.study.conditions import CLEAN
+from hlu_utils.study.predictions import SIGNS, STEPS, Predictions, member
+from hlu_utils.study.store import writing
+
+
+def _encode(sizes: np.ndarray, kind: str) -> np.ndarray:
+    codes = np.rint(STEPS[kind] * np.sqrt(sizes.clip(min=0)))
+    return codes.astype(np.min_scalar_type(int(codes.max())))
+
+
+def write_compact(exact: Predictions, path: Path, data: Dataset, with_probabilities: bool) -> None:
+    """The four metrics per image; for unshifted images, whole probabilities in their place."""
+    arrays, test_sets = {}, ["rotation", "corruption"] + ([] if with_probabilities else ["clean"])
+    for checkpoint in exact.evaluation.checkpoints:
+        if with_probabilities:
+            [log_p] = exact.log_probabilities(checkpoint, CLEAN)
+            gaps = log_p.max(axis=1, keepdims=True) - log_p
+            # Never 0 for another class than the likeliest, so that the answer stays the same.
+            arrays[member(checkpoint, *CLEAN)] = np.maximum(_encode(gaps, "gaps"), gaps > 0)
+        for test_set in test_sets:
+            for metric in PAPER_METRICS:
+                sizes = SIGNS.get(metric, 1) * exact.per_image(checkpoint, test_set, metric, data)
+                arrays[member(checkpoint, test_set, metric)] = _encode(sizes, test_set)
+    with writing(path) as file:
+        np.savez_compressed(file, allow_pickle=False, **arrays)
