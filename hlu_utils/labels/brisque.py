@@ -45,7 +45,7 @@ def brisque_scores(
 
 def brisque_features(images: np.ndarray, channel_order: str = "rgb") -> np.ndarray:
     """(n, 36) statistics: 18 of each image, then 18 of it at half size. NaN where undefined."""
-    images = _checked(images, channel_order)
+    images = _checked(images, channel_order, MIN_SIDE)
     height, width = images.shape[1:3]
     features = np.empty((len(images), N_FEATURES))
     for batch in spans(len(images), max(1, BATCH_PIXELS // (height * width))):
@@ -98,10 +98,10 @@ def live_model() -> Model:
         return Model(*(arrays[name].astype(np.float64) for name in Model._fields))
 
 
-def _checked(images: np.ndarray, channel_order: str) -> np.ndarray:
+def _checked(images: np.ndarray, channel_order: str, smallest_side: int = 1) -> np.ndarray:
     if channel_order not in tuple(_LUMA):
         raise InputError(f"channel_order is 'rgb' or 'bgr', not {channel_order!r}")
-    return checked_images(images, MIN_SIDE)
+    return checked_images(images, smallest_side)
 
 
 def _one_scale(grey: np.ndarray) -> list[np.ndarray]:

@@ -61,7 +61,8 @@ def claim_reading(rows: pd.DataFrame, scale: str) -> str:
         )
         tally = f"{made.verdict.iloc[0]} in {share}"
     else:
-        parts, total = [], f" of its {len(made)} comparisons"
+        parts: list[str] = []
+        total = f" of its {len(made)} comparisons"
         for verdict in ("supported", "contradicted", "inconclusive"):
             if len(some := made[made.verdict == verdict]):
                 parts.append(

@@ -222,7 +222,7 @@ def test_other_value_ranges_are_refused(patches, dtype):
         ((32, 32, 3), r"image\[None\]"),
         ((2, 3, 32, 32), "must have shape"),
         ((2, 32, 32, 4), "must have shape"),
-        ((2, 7, 32, 3), "at least 8 x 8 pixels, not 7 x 32"),
+        ((2, 7, 32, 3), r"at least 8 pixels high and wide.*7, 32"),
     ],
 )
 def test_wrong_shapes_are_refused(shape, message):
