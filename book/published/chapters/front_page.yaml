@@ -1,26 +1,54 @@
 announcement: ''
 texts:
-  findings: '- **Does BRISQUE find the images that annotators get wrong?** It is no
-    better than chance (AUROC 0.501, 95% interval 0.496 to 0.506).
+  across: '[Do the findings hold?](09_do_the_findings_hold.ipynb) sets the project''s
+    published studies side by side, and shows which claim holds in which setting.'
+  findings: '- **Does BRISQUE find the images that annotators get wrong?** On images
+    of 32 pixels, BRISQUE is no better than chance (AUROC 0.501, 95% interval 0.496
+    to 0.506). Over all 8 ways in which we measured it, the AUROC runs from 0.474
+    to 0.551 (*BRISQUE, image enlarged*, for split test votes).
 
-    - **Worst-case human labels against clean ones:** Accuracy is 8.0 points lower
-    (95% interval 7.5 to 8.6).
+    - **Do annotators'' worst-case labels lower accuracy?** After 6 epochs of ResNet-18
+    at width 16 on 45,000 images, the paper''s claim is supported in both comparisons:
+    accuracy is between 7.7 points lower and 3.3 points lower.
 
-    - **The paper''s dilution against that worst case:** Entropy is 0.307 bits lower
-    (95% interval 0.223 to 0.391); accuracy is 2.3 points lower (95% interval 1.8
-    to 2.9); on rotations, accuracy is 1.4 points higher (95% interval 0.1 to 2.6).
+    - **Does dilution make the network more certain than those labels?** After 6 epochs
+    of ResNet-18 at width 16 on 45,000 images, the paper''s claim is supported in
+    all 6 comparisons: entropy is between 0.323 bits lower and 0.159 bits lower.
 
-    - **Its pool against a random one:** Entropy does not clearly differ (-0.043 bits,
-    95% interval -0.106 to +0.020).
+    - **Does dilution make it more accurate than those labels?** After 6 epochs of
+    ResNet-18 at width 16 on 45,000 images, the paper''s claim is supported in 2 of
+    its 6 comparisons (Vanilla on rotations; MC Dropout on rotations), contradicted
+    in 2 (Vanilla on corruptions; DUQ on corruptions) and inconclusive in 2 (MC Dropout
+    on corruptions; DUQ on rotations): accuracy is between 4.0 points lower and 2.0
+    points higher.
 
-    - **One annotator''s labels graded by a pretrained encoder, against the same labels
-    ungraded:** Accuracy is 2.7 points higher (95% interval 1.0 to 4.4).
+    - **Is it more certain than with a random pool?** After 6 epochs of ResNet-18
+    at width 16 on 45,000 images, the paper''s claim is supported in 4 of its 6 comparisons
+    (Vanilla on rotations and corruptions; MC Dropout on rotations and corruptions),
+    contradicted in 1 (DUQ on corruptions) and inconclusive in 1 (DUQ on rotations):
+    entropy is between 0.054 bits lower and 0.019 bits lower.
 
-    - **Of the paper''s 11 claims:** 5 supported and 1 contradicted in every comparison;
-    the rest are mixed or undecided.
+    - **What else bears on dilution?** For the Vanilla network after 6 epochs of ResNet-18
+    at width 16 on 45,000 images: Dilution starts from clean labels, and against those
+    its accuracy is 2.1 points lower on rotations and 9.8 points lower on corruptions.
+    With random added labels in place of k-means, accuracy against the worst-case
+    labels is 2.6 points higher on rotations and 5.1 points higher on corruptions.
+    With k-means but no extra weight for the pool, accuracy against the worst-case
+    labels is 2.7 points higher on rotations and 3.4 points higher on corruptions.
+
+    - **Can a model improve one annotator''s labels?** For the Vanilla network after
+    6 epochs of ResNet-18 at width 16 on 45,000 images, weighting them by the probabilities
+    of the study''s encoder leaves accuracy 1.2 points higher on rotations (not a
+    clear difference) and 2.7 points higher on corruptions. Against plain relabelling
+    by that model, it is 0.3 points higher on rotations (not a clear difference) and
+    0.3 points higher on corruptions (not a clear difference).
 
 
-    Unless noted, effects are the Vanilla network''s, on corrupted test images.'
+    A comparison is one uncertainty method under one shift: rotated or corrupted test
+    images. Lower entropy means a more certain network, and an AUROC of 0.5 is chance.
+    By its last epoch, the network trained on the worst-case labels gives the wrong
+    label for 14% of the mislabelled training images; one that has memorised them
+    would give nearly all.'
   parameters: "```yaml\ndataset: cifar10\nimage_size: 32\ntest_fraction: 0.2\nvalidation_fraction:\
     \ 0.1\nschemes: [clean, human_noise, synthetic_noise, human_dilution, random_dilution,\n\
     \  density_dilution, nss_dilution, nss_dilution_pool10, nss_dilution_pool70,\n\
@@ -29,9 +57,9 @@ texts:
     \  graded_dilution, relabelled, semantic_dilution_network, hybrid_dilution_network,\n\
     \  graded_dilution_network, relabelled_network]\nmethods: [vanilla, mc_dropout,\
     \ duq]\nseeds: [0, 1, 2]\npool_fraction: 0.4\nclusters: 100\nchannel_order: bgr\n\
-    dilution_form: soft\nprobability_source: encoder\nwidth: 16\nstem_stride: 2\n\
-    epochs: 6\nbatch_size: 128\nlearning_rate: 0.15\nschedule: one_cycle\nmomentum:\
-    \ 0.9\nnesterov: true\nweight_decay: 0.0005\ncrop_padding: 2\nflip: alternating\n\
+    dilution_form: soft\nprobability_source: encoder\nbackbone: resnet\nwidth: 16\n\
+    stem_stride: 2\nepochs: 6\nbatch_size: 128\nlearning_rate: 0.15\nschedule: one_cycle\n\
+    momentum: 0.9\nnesterov: true\nweight_decay: 0.0005\ncrop_padding: 2\nflip: alternating\n\
     precision: mixed\ndropout: 0.5\ndropout_samples: 30\nduq_learning_rate: 0.2\n\
     duq_dimensions: 128\nduq_length_scale: 0.1\nduq_centroid_memory: 0.99\nduq_penalty:\
     \ 0.05\nduq_penalty_every: 4\ncheckpoints: [last]\nshift_images: 1000\nangles:\
@@ -42,8 +70,8 @@ texts:
     severities: [1, 2, 3, 4, 5]\ncorruption_source: generated\ndevice: auto\nreuse_published:\
     \ true\n```"
   scale: '**CIFAR-10**, with the annotations of CIFAR-10N: 45,000 to train, 5,000
-    to validate, 10 classes. ResNet-18 at width 16 (the paper''s is 64), 6 epochs,
-    3 seeds.'
+    to validate, 10 classes. We train ResNet-18 at width 16 for 6 epochs, with 3 seeds.
+    The paper trains ResNet-18 at width 64 for 200 epochs.'
   shifts: Each network is tested on 10,000 unshifted images, and on 1,000 under each
     of 15 rotations and 19 corruptions at 5 severities. The corruptions are generated
     here from the published definitions, not read from the official CIFAR-10-C.
