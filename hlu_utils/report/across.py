@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import pandas as pd
 
 from hlu_utils import shipped
-from hlu_utils.evaluation.claims import NOT_RUN, PREMISE
-from hlu_utils.report.headlines import MAIN_CLAIMS, claim_reading, deciding
+from hlu_utils.evaluation.claims import BOTH_SHIFTS, NOT_RUN, PREMISE
+from hlu_utils.report.headlines import MAIN_CLAIMS, ONE_SHIFT_IS_ENOUGH, claim_reading, deciding
 from hlu_utils.report.wording import listing
 
 CHAPTER = "09_do_the_findings_hold"
@@ -37,7 +37,8 @@ def decided(verdicts: pd.DataFrame) -> pd.DataFrame:
 def standings(verdicts: pd.DataFrame) -> Iterator[str]:
     """The claims about training, grouped by all their verdicts in all the studies."""
     rows = decided(verdicts[verdicts.claim != PREMISE])
-    standing = rows.groupby("claim", sort=False).verdict.agg(
+    names = rows.claim.where(rows.test_set != BOTH_SHIFTS, rows.claim + f" ({ONE_SHIFT_IS_ENOUGH})")
+    standing = rows.groupby(names, sort=False).verdict.agg(
         lambda found: _STANDINGS[
             "supported" in set(found), "contradicted" in set(found), "inconclusive" in set(found)
         ]

@@ -16,6 +16,7 @@ from hlu_utils.study import audits
 from hlu_utils.study.results import Results
 from hlu_utils.study.study import Study
 
+ONE_SHIFT_IS_ENOUGH = "this asks only that noise improves each on one of the two shifts"
 MAIN_CLAIMS = {
     "Human noise lowers accuracy": "Do annotators' worst-case labels lower accuracy?",
     "NSS dilution lowers entropy": "Does dilution make the network more certain than those labels?",
@@ -30,12 +31,13 @@ def deciding(verdicts: pd.DataFrame) -> pd.DataFrame:
 
 
 def _change(effects: pd.Series, metric: str) -> str:
-    """'2.3 points lower', or the whole range: 'between 2.3 points lower and 1.4 points higher'."""
-    ends = [
-        f"{number(abs(end), metric)}{METRICS[metric].unit} {'lower' if end < 0 else 'higher'}"
-        for end in (effects.min(), effects.max())
-    ]
-    return ends[0] if ends[0] == ends[1] else f"between {ends[0]} and {ends[1]}"
+    """'2.3 points lower', '2.3 to 4.0 points lower', or 'between 2.3 points lower and ...'."""
+    low, high = effects.min(), effects.max()
+    ways = [f"{METRICS[metric].unit} {'lower' if end < 0 else 'higher'}" for end in (low, high)]
+    if ways[0] != ways[1]:
+        return f"between {number(-low, metric)}{ways[0]} and {number(high, metric)}{ways[1]}"
+    sizes = dict.fromkeys(number(size, metric) for size in sorted([abs(low), abs(high)]))
+    return " to ".join(sizes) + ways[0]
 
 
 def _places(rows: pd.DataFrame, among: pd.DataFrame) -> str:
@@ -76,6 +78,8 @@ def claim_reading(rows: pd.DataFrame, scale: str) -> str:
             f"{METRICS[str(name)].noun} is {_change(each, str(name))}" for name, each in changes
         ]
         sentence += f": {', and '.join(sizes)}"
+    else:
+        sentence += f". {ONE_SHIFT_IS_ENOUGH.capitalize()}"
     absent = len(rows) - len(made)
     return f"{sentence}." + (
         f" The study lacks {count(absent, 'further comparison')}." if absent else ""
@@ -167,7 +171,8 @@ def headlines(study: Study) -> str:
     lines = [f"- **{question}** {answer}" for question, answer in answers.items() if answer]
     basis = (
         "A comparison is one uncertainty method under one shift: rotated or corrupted test images. "
-        "Lower entropy means a more certain network, and an AUROC of 0.5 is chance."
+        "It contradicts a claim if it rules out all but a negligible effect in the claimed "
+        "direction. Lower entropy means a more certain network, and an AUROC of 0.5 is chance."
     )
     return "\n".join([*lines, "", f"{basis} {memorisation(results)}".strip()])
 

@@ -119,14 +119,14 @@ def effect(difference: Interval, metric: str) -> str:
     way = "higher" if difference.effect >= 0 else "lower"
     if difference.n < 2:
         return f"{name} is {number(size.effect, metric)}{unit} {way} (one seed, so no interval)"
-    interval = "95% interval" + (" over seeds alone" if difference.over == "seeds" else "")
+    alone = ", over seeds alone" if difference.over == "seeds" else ""
     if size.low > 0:
         span = f"{number(size.low, metric)} to {number(size.high, metric)}"
-        return f"{name} is {number(size.effect, metric)}{unit} {way} ({interval} {span})"
+        return f"{name} is {number(size.effect, metric)}{unit} {way} (95% interval {span}{alone})"
     middle, low, high = (
         number(value, metric, "+") for value in (difference.effect, difference.low, difference.high)
     )
-    return f"{name} does not clearly differ ({middle}{unit}, {interval} {low} to {high})"
+    return f"{name} does not clearly differ ({middle}{unit}, 95% interval {low} to {high}{alone})"
 
 
 def comparison(

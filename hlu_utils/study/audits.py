@@ -150,13 +150,9 @@ def assigner_table(inputs: Inputs) -> pd.Series:
     return pd.Series({"chance": 1 / (inputs.dataset.n_classes - 1)} | matches)
 
 
-def crowding(inputs: Inputs, scheme: str) -> float:
-    """The share of a noisy scheme's wrong training labels in their commonest class, over seeds."""
-    labelling, truth = (
-        labelling_of(scheme, inputs.params, inputs.dataset),
-        inputs.dataset.train.labels,
-    )
+def crowding(inputs: Inputs, scheme: str) -> pd.Series:
+    """Per seed, the share of a noisy scheme's wrong training labels in their commonest class."""
+    truth = inputs.dataset.train.labels
+    labelling = labelling_of(scheme, inputs.params, inputs.dataset)
     given = (inputs.starting_labels(labelling, seed)[0] for seed in inputs.params.seeds)
-    return pd.Series(
-        [pd.Series(each[each != truth]).value_counts(True).max() for each in given]
-    ).mean()
+    return pd.Series([pd.Series(each[each != truth]).value_counts(True).max() for each in given])

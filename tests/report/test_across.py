@@ -15,7 +15,7 @@ def test_a_claim_stands_on_all_its_studies_at_the_epoch_that_decides():
             ("longer", "best", "Never", "not run"),
         ],
         columns=["study", "checkpoint", "claim", "verdict"],
-    )
+    ).assign(test_set="corruption")
     assert list(across.standings(verdicts)) == [
         "**Supported in every comparison:** Always.",
         "**Supported in some comparisons, and contradicted in others:** Sometimes.",

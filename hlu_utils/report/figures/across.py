@@ -40,6 +40,7 @@ def effects_by_study(ax: Axes, rows: pd.DataFrame) -> Axes:
     for place, row in enumerate(rows.itertuples()):
         ax.plot([metric.scale * row.low, metric.scale * row.high], [place, place], color="black")
         ax.plot(metric.scale * row.effect, place, "o", color="black")
+    ax.locator_params(axis="x", nbins=4)
     ax.axvline(0, color=NEUTRAL, linestyle=":")
     ax.set_yticks(range(len(rows)), names)
     ax.set(xlabel=f"Change in {metric.noun} ({metric.unit.strip()})", ylim=(len(rows) - 0.5, -0.5))
