@@ -9,28 +9,28 @@ texts:
 
     - **Do annotators'' worst-case labels lower accuracy?** After 6 epochs of ResNet-18
     at width 16 on 45,000 images, the paper''s claim is supported in both comparisons:
-    accuracy is between 7.7 points lower and 3.3 points lower.
+    accuracy is 3.4 to 7.8 points lower.
 
     - **Does dilution make the network more certain than those labels?** After 6 epochs
     of ResNet-18 at width 16 on 45,000 images, the paper''s claim is supported in
-    all 6 comparisons: entropy is between 0.323 bits lower and 0.159 bits lower.
+    all 6 comparisons: entropy is 0.159 to 0.322 bits lower.
 
     - **Does dilution make it more accurate than those labels?** After 6 epochs of
-    ResNet-18 at width 16 on 45,000 images, the paper''s claim is supported in 2 of
-    its 6 comparisons (Vanilla on rotations; MC Dropout on rotations), contradicted
-    in 2 (Vanilla on corruptions; DUQ on corruptions) and inconclusive in 2 (MC Dropout
-    on corruptions; DUQ on rotations): accuracy is between 4.0 points lower and 2.0
-    points higher.
+    ResNet-18 at width 16 on 45,000 images, the paper''s claim is supported in 1 of
+    its 6 comparisons (MC Dropout on rotations), contradicted in 2 (Vanilla on corruptions;
+    DUQ on corruptions) and inconclusive in 3 (Vanilla on rotations; MC Dropout on
+    corruptions; DUQ on rotations): accuracy is between 4.0 points lower and 2.0 points
+    higher.
 
     - **Is it more certain than with a random pool?** After 6 epochs of ResNet-18
     at width 16 on 45,000 images, the paper''s claim is supported in 4 of its 6 comparisons
     (Vanilla on rotations and corruptions; MC Dropout on rotations and corruptions),
     contradicted in 1 (DUQ on corruptions) and inconclusive in 1 (DUQ on rotations):
-    entropy is between 0.054 bits lower and 0.019 bits lower.
+    entropy is 0.019 to 0.050 bits lower.
 
     - **What else bears on dilution?** For the Vanilla network after 6 epochs of ResNet-18
     at width 16 on 45,000 images: Dilution starts from clean labels, and against those
-    its accuracy is 2.1 points lower on rotations and 9.8 points lower on corruptions.
+    its accuracy is 2.3 points lower on rotations and 9.9 points lower on corruptions.
     With random added labels in place of k-means, accuracy against the worst-case
     labels is 2.6 points higher on rotations and 5.1 points higher on corruptions.
     With k-means but no extra weight for the pool, accuracy against the worst-case
@@ -45,10 +45,11 @@ texts:
 
 
     A comparison is one uncertainty method under one shift: rotated or corrupted test
-    images. Lower entropy means a more certain network, and an AUROC of 0.5 is chance.
-    By its last epoch, the network trained on the worst-case labels gives the wrong
-    label for 14% of the mislabelled training images; one that has memorised them
-    would give nearly all.'
+    images. It contradicts a claim if it rules out all but a negligible effect in
+    the claimed direction. Lower entropy means a more certain network, and an AUROC
+    of 0.5 is chance. By its last epoch, the network trained on the worst-case labels
+    gives the wrong label for 14% of the mislabelled training images; one that has
+    memorised them would give nearly all.'
   parameters: "```yaml\ndataset: cifar10\nimage_size: 32\ntest_fraction: 0.2\nvalidation_fraction:\
     \ 0.1\nschemes: [clean, human_noise, synthetic_noise, human_dilution, random_dilution,\n\
     \  density_dilution, nss_dilution, nss_dilution_pool10, nss_dilution_pool70,\n\
