@@ -135,6 +135,11 @@ def small_project(write_tiny, tmp_path, monkeypatch):
     monkeypatch.setattr(published, "PROFILE", profile)
     monkeypatch.setattr(published, "FURTHER", ())
     monkeypatch.setattr(shipped, "PUBLISHED", tmp_path / "published")
+    # The chapters' kernels must read those copies too.
+    startup = "from hlu_utils import shipped\n"
+    startup += f"shipped.PUBLISHED = shipped.Path(r'{shipped.PUBLISHED}')"
+    (tmp_path / "startup.py").write_text(startup)
+    monkeypatch.setenv("PYTHONSTARTUP", str(tmp_path / "startup.py"))
     for module, name in ((refresh, "README"), (parameter_table, "PAGE")):
         original = getattr(module, name)
         monkeypatch.setattr(module, name, shutil.copyfile(original, tmp_path / original.name))
