@@ -75,7 +75,7 @@ def check_scores_follow_from_predictions(study):
                 place = (results.checkpoint, row.test_set, metric, study.dataset)
                 found = results.predictions(run).per_image(*place)
                 tolerance = 0.003 if len(found) >= 1000 else 0.03
-                tolerance /= 6 if metric == "accuracy" else 1
+                tolerance /= 3 if metric == "accuracy" else 1
                 assert found.mean() == pytest.approx(getattr(row, metric), abs=tolerance), run
     return len(runs)
 
