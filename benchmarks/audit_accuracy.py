@@ -55,9 +55,10 @@ def cifar10(out: str, n_votes: int) -> Case:
         return inputs.log_probabilities(labelling, first, "annotated")
 
     # Part by part, so that they are the arrays that the pretrained study keeps.
-    features = np.concatenate([inputs.features(p.images) for p in (data.train, data.validation)])
-    rows = np.argsort(np.argsort(data.is_validation, kind="stable"))
-    return Case(images, features[rows], given, data.annotated.labels, network=network)
+    features = data.in_annotated_order(
+        *(inputs.features(p.images) for p in (data.train, data.validation))
+    )
+    return Case(images, features, given, data.annotated.labels, network=network)
 
 
 def further(out: str, dataset: str) -> Case:

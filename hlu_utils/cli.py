@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Callable
+from functools import reduce
 from io import TextIOWrapper
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -42,18 +43,19 @@ def main() -> None:
     """
 
 
-def study_options(command: Callable[..., None]) -> Callable[..., None]:
-    options = (
-        click.argument("params", default="demo"),
-        click.option(
-            "--set", "assignments", multiple=True, metavar="KEY=VALUE", help="Change a parameter."
-        ),
-        click.option("--out", metavar="DIR", help="The output folder, instead of output_dir."),
-        click.option("--retrain", is_flag=True, help="Do not reuse the published runs."),
-    )
-    for option in reversed(options):
-        command = option(command)
-    return command
+def _together(*options: Callable) -> Callable:
+    """One decorator for several, in the order of the help."""
+    return lambda command: reduce(lambda done, option: option(done), reversed(options), command)
+
+
+study_options = _together(
+    click.argument("params", default="demo"),
+    click.option(
+        "--set", "assignments", multiple=True, metavar="KEY=VALUE", help="Change a parameter."
+    ),
+    click.option("--out", metavar="DIR", help="The output folder, instead of output_dir."),
+    click.option("--retrain", is_flag=True, help="Do not reuse the published runs."),
+)
 
 
 def open_study(
@@ -190,35 +192,29 @@ def _joined(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> s
     return ",".join(values) if values else None
 
 
-def table_options(command: Callable[..., None]) -> Callable[..., None]:
-    options = (
-        click.argument("images", type=click.Path(path_type=Path)),
-        click.argument("annotations", type=click.Path(path_type=Path), required=False),
-        click.option("--image-column", metavar="NAME", help="The column that names the images."),
-        click.option(
-            "--annotator-column", metavar="NAME", help="The column that names the annotators."
-        ),
-        click.option(
-            "--label-column",
-            metavar="NAME",
-            multiple=True,
-            callback=_joined,
-            help="The column of labels, or several with commas.",
-        ),
-        click.option(
-            "--no-label",
-            metavar="VALUE",
-            multiple=True,
-            callback=_joined,
-            help="Labels that mean no answer; '' if only a blank does.",
-        ),
-        click.option(
-            "--form", type=click.Choice(["long", "wide", "counts"]), help="The table's form."
-        ),
-    )
-    for option in reversed(options):
-        command = option(command)
-    return command
+table_options = _together(
+    click.argument("images", type=click.Path(path_type=Path)),
+    click.argument("annotations", type=click.Path(path_type=Path), required=False),
+    click.option("--image-column", metavar="NAME", help="The column that names the images."),
+    click.option(
+        "--annotator-column", metavar="NAME", help="The column that names the annotators."
+    ),
+    click.option(
+        "--label-column",
+        metavar="NAME",
+        multiple=True,
+        callback=_joined,
+        help="The column of labels, or several with commas.",
+    ),
+    click.option(
+        "--no-label",
+        metavar="VALUE",
+        multiple=True,
+        callback=_joined,
+        help="Labels that mean no answer; '' if only a blank does.",
+    ),
+    click.option("--form", type=click.Choice(["long", "wide", "counts"]), help="The table's form."),
+)
 
 
 @main.command()

@@ -107,8 +107,7 @@ def _examine(collection: Collection, opinion: opinions.Opinion, pictures: Pictur
         notice(message)
 
     for message in collection.notices:
-        # The audit has no use for true labels, and no flag for them.
-        tell(message.replace("clean label", "majority label").partition(" If one holds true")[0])
+        tell(message)
     if collection.has_annotator_names:
         ballots = Ballots.named(collection.annotations, votes)
     else:

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from importlib.util import find_spec
 
 import numpy as np
 import pandas as pd
@@ -13,6 +12,7 @@ from hlu_utils.data.images import read_each, read_image, resize
 from hlu_utils.data.own.joining import Collection
 from hlu_utils.data.own.spellings import spelling_key
 from hlu_utils.errors import HluError, InputError, first_few
+from hlu_utils.models.encoder_extra import require_encoder
 from hlu_utils.models.ridge_probe import leave_one_out_scores
 from hlu_utils.named import Named
 
@@ -38,11 +38,7 @@ def _encoder_scores(pictures: PictureCache, targets: np.ndarray) -> np.ndarray:
 
 
 def encoder_features(pictures: PictureCache) -> np.ndarray:
-    if not (find_spec("huggingface_hub") and find_spec("safetensors")):
-        raise HluError(
-            'The encoder is an optional extra: run pip install ".[encoder]" in the project\'s '
-            f"folder. It downloads 90 MB when first used.\n{_WITHOUT_ENCODER}"
-        )
+    require_encoder(_WITHOUT_ENCODER)
     sample = pictures.names[:: 1 + len(pictures.names) // 25].tolist()
     sides = read_each(pictures.root, sample, lambda path: min(read_image(path).shape[:2]), None)
     side = 224 if np.median(list(sides)) > 140 else 98  # small pictures gain nothing from more

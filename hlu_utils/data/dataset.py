@@ -138,6 +138,11 @@ class Dataset(_ReadOnly):
     def validation(self) -> ImageSet:
         return self.annotated.take(self.is_validation)
 
+    def in_annotated_order(self, train: np.ndarray, validation: np.ndarray) -> np.ndarray:
+        """Rows for the two parts, merged back into one row per annotated image."""
+        rows = np.argsort(np.argsort(self.is_validation, kind="stable"))
+        return np.concatenate([train, validation])[rows]
+
     def for_display(self, images: np.ndarray) -> np.ndarray:
         """The pictures, or plain grey in their place where they may not be shown."""
         return np.full(np.shape(images), 221, np.uint8) if self.source.why_no_pictures else images

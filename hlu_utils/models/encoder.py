@@ -1,7 +1,6 @@
 """Image features from a pretrained encoder, which brings knowledge from outside the data."""
 
 from functools import cache
-from importlib.util import find_spec
 
 import numpy as np
 import torch
@@ -10,6 +9,7 @@ from tqdm import tqdm
 from hlu_utils.errors import HluError
 from hlu_utils.models.devices import has_fast_bfloat16
 from hlu_utils.models.dinov2 import PATCH, Dinov2
+from hlu_utils.models.encoder_extra import require_encoder
 from hlu_utils.models.settings import Recipe
 
 ENCODER = "facebook/dinov2-small"
@@ -17,14 +17,6 @@ N_FEATURES = 768
 SMALLEST_SIDE = 98
 _CPU_TOKENS = 1600  # per batch, so that the activations stay in the cache
 _IMAGENET_MEAN, _IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
-
-
-def require_encoder() -> None:
-    if not (find_spec("huggingface_hub") and find_spec("safetensors")):
-        raise HluError(
-            'The pretrained encoder is an optional extra: pip install ".[encoder]" in the '
-            "project's folder, or use the project's own network in its place."
-        )
 
 
 def backbone(_: Recipe) -> tuple[torch.nn.Module, int]:

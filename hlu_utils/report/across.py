@@ -16,14 +16,44 @@ from hlu_utils.study.results import Results
 from hlu_utils.study.study import Study
 
 CHAPTER = "09_do_the_findings_hold"
-# The protocol's, each with the name that it has in prose: "the short-training study".
-STUDIES = {
-    "cpu": "short-training",
-    "pretrained": "pretrained",
-    "memorise": "memorising",
-    "long": "long-training",
-    "cifar100": "CIFAR-100",
+
+
+class Plan(NamedTuple):
+    """One of the protocol's studies, in words."""
+
+    title: str  # as in "the short-training study"
+    setting: str
+    question: str
+
+
+PLANS = {
+    "cpu": Plan(
+        "short-training",
+        "a brief training on all the images",
+        "What happens in a training that two processor cores can afford?",
+    ),
+    "pretrained": Plan(
+        "pretrained",
+        "a network that others have pretrained",
+        "What about a model that people would use?",
+    ),
+    "memorise": Plan(
+        "memorising",
+        "a training long enough to memorise a tenth of the images",
+        "What happens once the network memorises its labels?",
+    ),
+    "long": Plan(
+        "long-training",
+        "a long training on all the images",
+        "Does that carry over to all the images?",
+    ),
+    "cifar100": Plan(
+        "CIFAR-100",
+        "another set of images, with 100 classes",
+        "Does it repeat on data that we had not seen?",
+    ),
 }
+STUDIES = {name: plan.title for name, plan in PLANS.items()}
 # Beyond the paper's claims: each baseline, with the schemes that are set against it.
 _FURTHER = {
     "clean": ["nss_dilution"],
@@ -67,6 +97,7 @@ def tables_of(study: Study, results: Results, verdicts: pd.DataFrame) -> Tables:
         is_telling = scheme in present and study.dataset.n_classes > 2
         crowding = audits.crowding(study.inputs, scheme).mean() if is_telling else np.nan
         about[f"{scheme}_in_one_class"] = crowding
+    about["backbone"] = params.backbone
     comparisons = []
     for checkpoint in sorted(params.checkpoints):
         tested = Results(results.records, study.inputs, checkpoint)

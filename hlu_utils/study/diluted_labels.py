@@ -17,6 +17,7 @@ from hlu_utils.labels.material import Material
 from hlu_utils.labels.selectors import SELECTORS
 from hlu_utils.labels.semantic import TEACHERS
 from hlu_utils.labels.trust import shows_a_floor
+from hlu_utils.models.encoder_extra import require_encoder
 from hlu_utils.models.settings import Recipe
 from hlu_utils.shipped import PROFILES
 from hlu_utils.study.parameter_sources import load_parameters
@@ -55,9 +56,9 @@ def dilute_labels(
         raise InputError("The encoder serves only the semantic, hybrid and graded choices.")
     side = 32
     if teacher.is_pretrained or "features" in needs:
-        from hlu_utils.models.encoder import SMALLEST_SIDE, require_encoder
-
         require_encoder()
+        from hlu_utils.models.encoder import SMALLEST_SIDE
+
         side = SMALLEST_SIDE
 
     pixels, quality = read_once(images, side, "quality" in needs)

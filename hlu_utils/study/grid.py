@@ -3,6 +3,7 @@
 from hlu_utils.errors import InputError
 from hlu_utils.labels.labelling import why_impossible
 from hlu_utils.labels.schemes import is_built_in, scheme_named
+from hlu_utils.models.encoder_extra import require_encoder
 from hlu_utils.models.settings import BACKBONES, METHODS, Recipe
 from hlu_utils.named import suggestion
 from hlu_utils.study import own_schemes
@@ -118,6 +119,4 @@ class Grid:
         """Fetch or refuse whatever these runs would otherwise miss halfway."""
         fetch_shift_files(missing[0].evaluation, self.inputs.dataset)
         if self.needs_encoder(missing):
-            from hlu_utils.models.encoder import require_encoder
-
             require_encoder()

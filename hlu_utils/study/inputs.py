@@ -104,8 +104,7 @@ class Inputs:
         parts = (data.train, data.validation, data.test)
         train, *others = (self.seen_by(recipe, part.images) for part in parts)
         *annotated, test = out_of_fold.out_of_fold(fit, train, labels, folds, *others)
-        rows = np.argsort(np.argsort(data.is_validation, kind="stable"))
-        return np.concatenate([np.concatenate(annotated)[rows], test])
+        return np.concatenate([data.in_annotated_order(*annotated), test])
 
     def material(
         self, labelling: Labelling, labels: np.ndarray, seed: int, split: Split = "train"

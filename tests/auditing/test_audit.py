@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from hlu_utils import InputError, audit
-from hlu_utils.auditing import auditor, opinions, picture_cache
+from hlu_utils.auditing import auditor, picture_cache
 from hlu_utils.models import encoder, out_of_fold
 
 
@@ -149,7 +149,7 @@ def test_without_the_encoder_it_says_how_to_get_it_and_what_else_there_is(
     hlu, images, votes, monkeypatch
 ):
     votes.to_csv("votes.csv", index=False)
-    monkeypatch.setattr(opinions, "find_spec", lambda _: None)
+    monkeypatch.setattr("hlu_utils.models.encoder_extra.find_spec", lambda _: None)
     printed = hlu("audit", images, "votes.csv", "--out", "out", status=1)
     for advice in ('pip install ".[encoder]"', "--probability-source network", "With none"):
         assert advice in printed

@@ -511,7 +511,7 @@ def test_flags_that_do_not_fit(read, hints, message):
 
 def test_class_that_never_wins(read):
     found = read(wide([("crow", "crow", "wren"), ("gull", "gull", "wren")]))
-    assert "never win an image's vote, and so are no clean label: 'wren'" in found.notices[-1]
+    assert "never win an image's vote: 'wren'" in found.notices[-1]
 
 
 def test_several_choices_in_plain_text_get_a_notice(read):

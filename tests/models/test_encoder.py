@@ -37,7 +37,7 @@ def test_the_features_are_those_of_the_transformers_library(monkeypatch, side):
 
 
 def test_a_missing_extra_is_named_before_any_training(tiny, trained, hlu, monkeypatch):
-    monkeypatch.setattr(encoder, "find_spec", lambda _: None)
+    monkeypatch.setattr("hlu_utils.models.encoder_extra.find_spec", lambda _: None)
     changes = ["--set", "schemes=clean,graded_dilution", "--set", "probability_source=encoder"]
     assert ".[encoder]" in hlu("train", tiny, *changes, status=1)
     assert not trained

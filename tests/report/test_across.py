@@ -17,7 +17,7 @@ def invented(learnt, *verdicts):
     """`learnt` is per study, and a verdict is (study, checkpoint, claim, effect, verdict)."""
     rows = pd.DataFrame(verdicts, columns=["study", "checkpoint", "claim", "effect", "verdict"])
     rows = rows.assign(comparison=rows.claim.map(PAIRS), metric="accuracy", method="vanilla")
-    about = {"scale": "after some epochs", "dataset": "cifar10", "seeds": 3}
+    about = {"scale": "after some epochs", "dataset": "cifar10", "seeds": 3, "backbone": "resnet"}
     about |= {"synthetic_noise_in_one_class": np.nan, "human_noise_in_one_class": 0.15}
     curves = [
         (name, "human_noise", epoch, share * epoch / 2)

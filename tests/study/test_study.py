@@ -143,7 +143,7 @@ def test_published_runs_are_reused_until_a_flag_retrains_them(tiny, trained, hlu
 
 
 def test_stored_probabilities_spare_the_encoder(tiny, trained, hlu, monkeypatch):
-    monkeypatch.setattr("hlu_utils.models.encoder.find_spec", lambda _: None)
+    monkeypatch.setattr("hlu_utils.models.encoder_extra.find_spec", lambda _: None)
     options = ("--set", "schemes=graded_dilution", "--set", "probability_source=encoder")
     assert "optional extra" in hlu("check", tiny, *options, status=1)
 

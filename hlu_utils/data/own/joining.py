@@ -60,11 +60,11 @@ def join(
         if ties := int(is_tied(votes).sum()):
             notices.append(
                 f"The vote is tied on {ties:,} of {len(names):,} images. A seeded draw among the "
-                "leading classes gives their clean label."
+                "leading classes settles it."
             )
     if unused := [repr(name[:40]) for name in np.delete(list(classes), np.unique(labels)).tolist()]:
         never = "are no image's true label" if table.truths else "never win an image's vote"
-        notices.append(f"Classes that {never}, and so are no clean label: {first_few(unused)}.")
+        notices.append(f"Classes that {never}: {first_few(unused)}.")
     splits = resolved(table.splits, split_name)
     split = _per_image(splits, names, "split") if table.splits else split_folders(names)
 

@@ -113,11 +113,12 @@ def _counted(
 ) -> list[Entry]:
     """The class is a cell's header, or else the cell itself, with its number under `count`."""
     numbers = dict(zip(count.rows, count.cells, strict=True)) if count else {}
-    key_of, class_of = cache(spelling_key), cache(lambda header: _COUNT_AFFIX.sub("", header))
+    key_of = cache(lambda text: str(TICKS.get(key := spelling_key(text), key)))
+    class_of = cache(lambda header: _COUNT_AFFIX.sub("", header))
     votes, wrong = [], []
     for row, image, value, header, _ in cells:
         name, text = (value, numbers[row]) if count else (class_of(header) or header, value)
-        key = str(TICKS.get(key_of(text), key_of(text)))
+        key = key_of(text)
         if _NUMBER.fullmatch(key) and float(key).is_integer():
             votes.append(Entry(row, image, name, name, int(float(key))))
         elif key not in blank:

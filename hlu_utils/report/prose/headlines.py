@@ -8,7 +8,7 @@ from hlu_utils.data.sources import SOURCES
 from hlu_utils.evaluation.claims import PREMISE, SHIFTS
 from hlu_utils.labels.schemes import BASELINES
 from hlu_utils.report import across
-from hlu_utils.report.across import STUDIES, Tables
+from hlu_utils.report.across import PLANS, STUDIES, Tables
 from hlu_utils.report.prose import claims
 from hlu_utils.report.prose.claims import JUDGED, STATEMENTS, in_studies, tally
 from hlu_utils.report.prose.comparisons import clear_sign
@@ -43,13 +43,6 @@ _ENCODER = (
     " That encoder is a network that others trained on other images. It stays as it is, and only "
     "a last layer on top of it, the head, learns from our labels."
 )
-_PLANS = {
-    "cpu": "a brief training on all the images",
-    "pretrained": "a network that others have pretrained",
-    "memorise": "a training long enough to memorise a tenth of the images",
-    "long": "a long training on all the images",
-    "cifar100": "another set of images, with 100 classes",
-}
 
 
 def headlines(study: Study) -> str:
@@ -91,7 +84,7 @@ def study_lines(studies: pd.DataFrame) -> list[str]:
     return [
         f"The *{STUDIES.get(row.study, row.study)}* study tests on {SOURCES[row.dataset].title}, "
         f"{row.scale}, and repeats each training {count(row.seeds, 'time')}."
-        + (_ENCODER if "encoder" in row.scale else "")
+        + (_ENCODER if row.backbone == "encoder" else "")
         for row in studies.itertuples()
     ]
 
@@ -255,8 +248,8 @@ def _beyond(comparisons: pd.DataFrame, several: bool) -> str:
 
 def untested(studies: pd.DataFrame, premise: pd.DataFrame) -> str:
     sentences = ["No study has the paper's own scale: width 64, for 200 epochs on all the images."]
-    if waiting := [name for name in STUDIES if name not in set(studies.study)]:
-        plans = listing(f"{_PLANS[name]} (the *{STUDIES[name]}* study)" for name in waiting)
+    if waiting := [plan for name, plan in PLANS.items() if name not in set(studies.study)]:
+        plans = listing(f"{plan.setting} (the *{plan.title}* study)" for plan in waiting)
         sentences.append(f"We have planned, but not yet run, {plans}.")
     absent = [s.title for n, s in SOURCES.items() if s.side and n not in set(premise.dataset)]
     if absent:

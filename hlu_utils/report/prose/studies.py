@@ -6,25 +6,17 @@ from hlu_utils.data.sources import SOURCES
 from hlu_utils.evaluation.claims import HEADLINES
 from hlu_utils.evaluation.premise import HARD
 from hlu_utils.report import across, page
-from hlu_utils.report.across import STUDIES, Tables
+from hlu_utils.report.across import PLANS, STUDIES, Tables
 from hlu_utils.report.prose import claims, headlines
 from hlu_utils.report.prose.claims import STATEMENTS, in_studies
 from hlu_utils.report.wording import auroc_strength, change, listing, sentence
-
-_QUESTIONS = {
-    "cpu": "What happens in a training that two processor cores can afford?",
-    "pretrained": "What about a model that people would use?",
-    "memorise": "What happens once the network memorises its labels?",
-    "long": "Does that carry over to all the images?",
-    "cifar100": "Does it repeat on data that we had not seen?",
-}
 
 
 def introduce(studies: pd.DataFrame) -> None:
     lines = dict(zip(studies.study, headlines.study_lines(studies), strict=True))
     page.bullets(
         *(
-            f"**{_QUESTIONS.get(name, '')}** ".removeprefix("**** ")
+            (f"**{PLANS[name].question}** " if name in PLANS else "")
             + lines.get(name, f"The *{title}* study has not been run yet.")
             + f" Its profile is `{name}`."
             for name, title in across.titles(studies).items()
