@@ -604,6 +604,25 @@ def test_a_column_of_ticks_per_class_is_no_annotator(read, marks):
     assert votes_of(read(rows, **offered(refusal(read, rows))[0])) == Counter(truth.items())
 
 
+def test_ticks_beside_annotators_are_not_offered_as_yes_or_no_labels(read):
+    rows = [
+        {"image": file, "worker": f"w{who}"} | {c: int(c == name) for c in CLASSES}
+        for file, who, name in VOTES
+    ]
+    with pytest.raises(InputError, match="a tick per class") as error:
+        read(rows)
+    assert "--label-column" not in str(error.value)
+
+
+def test_only_another_answer_rivals_a_platforms_answer(read):
+    rows = [
+        {"HITID": f"H{FILES.index(file)}", "image": file, "WORKERID": f"w{who}"}
+        | {"ANSWER.BIRD": CLASSES[who]}  # no two workers agree, while the id never differs
+        for file, who, _ in VOTES
+    ]
+    assert votes_of(read(rows)) == Counter((file, CLASSES[who]) for file, who, _ in VOTES)
+
+
 @pytest.mark.parametrize(
     ("label", "review"), [("label", "answer"), ("accept", "answer"), ("label", "review")]
 )

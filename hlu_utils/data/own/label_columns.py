@@ -63,6 +63,13 @@ def _long_column(deal: Deal, headed: Column | None) -> Column:
     unknown = [c for c in deal.unknown() if c in (answers or deal.rest) and not c.holds_ids()]
     unknown = [column for column in unknown if len(column.counts) > 1] or unknown
     if not headed and (len(unknown) != 1 or headers.declares_annotator(unknown[0].header)):
+        are_bits = all(column.counts.keys() == {"0", "1"} for column in unknown)
+        are_ticks = likeness.offset_each_other if are_bits else likeness.may_be_ticks
+        if deal.annotator and len(unknown) > 1 and are_ticks(unknown):
+            raise InputError(
+                f"{listed(unknown)} look like a tick per class, which cannot be read beside a "
+                "column of annotators. Write the ticked class's name into one column, headed label."
+            )
         reason = "none is headed label (--label-column)"
         raise DoubtError(reason, *deal.one_of_the_rest(), WIDE, COUNTS)
     label, annotator = headed or unknown[0], deal.annotator
@@ -132,6 +139,7 @@ def _check_no_rival(deal: Deal, guess: Column) -> None:
         c
         for c in deal.rest
         if c is not guess and c.may_be_classes() and not c.has_word(headers.NEVER_A_CLASS)
+        if headers.ANSWER.match(c.header) or not headers.ANSWER.match(guess.header)
         if is_addresses
         or (c.header.endswith("?") and not guess.header.endswith("?"))
         or (is_noise and c.agreement_within(deal.image) > 2 * likeness.LEAST_KAPPA)
