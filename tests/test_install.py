@@ -14,6 +14,7 @@ def commands_for(monkeypatch, tmp_path):
     (tmp_path / "pyproject.toml").write_bytes((install.ROOT / "pyproject.toml").read_bytes())
     monkeypatch.setattr(install, "ROOT", tmp_path)
     monkeypatch.setattr(install.sys, "platform", "linux")
+    monkeypatch.setattr(install.sys, "dont_write_bytecode", False)
     monkeypatch.setattr(install, "output_of", lambda *_: "Available: 2.9.0, 2.8.0+cpu, 2.7.0+cpu")
 
     def record(purpose, programs=(), cuda=False, failing="nothing"):
@@ -41,6 +42,12 @@ def test_pip_takes_over_where_uv_fails(commands_for):
     assert commands_for("dev", ["uv"])[-1].startswith("uv pip install")
     last = commands_for("dev", ["uv"], failing="uv")[-1]
     assert last.endswith("-m pip install --no-compile --editable .[dev]")
+
+
+def test_packages_are_compiled_ahead_only_where_imports_may_not(commands_for, monkeypatch):
+    assert "compileall" not in str(commands_for("run"))
+    monkeypatch.setattr(install.sys, "dont_write_bytecode", True)
+    assert "compileall" in commands_for("run")[-1]
 
 
 def test_the_published_book_needs_none_of_the_scientific_libraries(commands_for):

@@ -58,9 +58,13 @@ def install(purpose: str, cuda: bool) -> bool:
         print("No NVIDIA driver was found, so PyTorch is installed for the CPU alone.", flush=True)
     # uv reads none of pip's settings, so pip may reach a source that uv cannot.
     wanted = requirements(purpose)
-    return bool(uv and succeeds(uv, "pip", "install", "--python", python, *wanted)) or succeeds(
-        python, "-m", "pip", "install", "--no-compile", *wanted
-    )
+    is_installed = bool(uv and succeeds(uv, "pip", "install", "--python", python, *wanted))
+    is_installed = is_installed or succeeds(python, "-m", "pip", "install", "--no-compile", *wanted)
+    # Python compiles a module when first imported, unless PYTHONDONTWRITEBYTECODE is set, as in
+    # many containers. Every kernel and worker would then compile torch and pandas anew.
+    if is_installed and sys.dont_write_bytecode:
+        succeeds(python, "-m", "compileall", "-qq", "-j", "0", folder)
+    return is_installed
 
 
 if __name__ == "__main__":
