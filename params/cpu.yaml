@@ -34,7 +34,7 @@ seeds: [0, 1, 2]
 pool_fraction: 0.4
 channel_order: bgr  # the authors' order, which reproduces their scores
 dilution_form: soft  # every scheme takes the same number of steps
-probability_source: encoder  # its probabilities are published; to recompute: pip install ".[encoder]"
+probability_source: encoder  # its probabilities are published; to recompute: pip install -e ".[encoder]"
 
 width: 16
 stem_stride: 2

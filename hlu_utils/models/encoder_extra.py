@@ -8,6 +8,7 @@ from hlu_utils.errors import HluError
 def require_encoder(otherwise: str = "Or use the project's own network in its place.") -> None:
     if not (find_spec("huggingface_hub") and find_spec("safetensors")):
         raise HluError(
-            'The pretrained encoder is an optional extra: run pip install ".[encoder]" in the '
-            f"project's folder. It downloads 90 MB when first used.\n{otherwise}"
+            'The pretrained encoder is an optional extra: run pip install -e ".[encoder]" in the '
+            "project's folder or, without one, pip install huggingface-hub safetensors. It "
+            f"downloads 90 MB when first used.\n{otherwise}"
         )

@@ -151,7 +151,7 @@ def test_without_the_encoder_it_says_how_to_get_it_and_what_else_there_is(
     votes.to_csv("votes.csv", index=False)
     monkeypatch.setattr("hlu_utils.models.encoder_extra.find_spec", lambda _: None)
     printed = hlu("audit", images, "votes.csv", "--out", "out", status=1)
-    for advice in ('pip install ".[encoder]"', "--probability-source network", "With none"):
+    for advice in ('pip install -e ".[encoder]"', "--probability-source network", "With none"):
         assert advice in printed
     hlu("audit", images, "votes.csv", "--out", "out", "--probability-source", "none")
 
