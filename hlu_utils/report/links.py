@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from docutils.nodes import make_id
 
 _LINK = re.compile(
-    r"\[(?P<text>[^\[\]]+)\]\((?P<folder>\.\./(?:book|notebooks)/)?"
+    r"\[(?P<text>[^\[\]]+)\]\((?P<up>\.\./(?=\.\./))?(?P<folder>\.\./(?:book|notebooks)/)?"
     r"(?P<page>[\w./-]+)\.(?P<suffix>md|ipynb)(?P<anchor>#[^\s()]+)?\)"
 )
 
@@ -28,6 +28,7 @@ def for_site(markdown: str, left_out: Collection[str]) -> str:
         text, page, anchor = link["text"], link["page"], link["anchor"] or ""
         if page in left_out:
             return text
+        page = f"{link['up'] or ''}{page}"
         if anchor and PurePosixPath(page).name == "references":
             # The role adds the entry to the bibliography, and fails if there is none.
             return f'<a href="{page}.html{anchor}">{text}</a>{{cite:empty}}`{anchor[1:]}`'

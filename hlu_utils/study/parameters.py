@@ -136,7 +136,10 @@ class Parameters(BaseModel):
     output_dir: Path = parameter(Path("outputs/demo"), "Folder for results, caches and the book")
     device: str = parameter("auto", "`auto` (CUDA, then MPS, then CPU), `cpu`, `mps` or `cuda:N`")
     workers: int | None = parameter(
-        None, "Runs or chapters at once; unset, one per core up to 8, or one on a GPU", ge=1, le=256
+        None,
+        "Runs at once, and up to 3 chapters; unset, one per core up to 8, or one run on a GPU",
+        ge=1,
+        le=256,
     )
     scheduler: str | None = parameter(None, "Address of a Dask scheduler, `tcp://host:port`")
     reuse_published: bool = parameter(True, "Take matching runs and scores from the published ones")

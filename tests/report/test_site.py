@@ -30,6 +30,7 @@ def test_links_follow_the_book_that_they_are_in():
     text = f"{term('pools', 'Pool')}, [a guide](../book/guide/running.md#data)"
     assert links.for_site(text, ()) == "[pools](glossary.md#pool), [a guide](guide/running.md#data)"
     assert links.for_site(text, {"guide/running"}) == "[pools](glossary.md#pool), a guide"
+    assert links.for_site("[5](../../notebooks/05_x.ipynb)", ()) == "[5](../05_x.ipynb)"
     assert links.for_download(text, "") == "pools, a guide"
     assert (
         links.for_download("[5](05_x.ipynb)", "https://a") == "[5](https://a/notebooks/05_x.ipynb)"
