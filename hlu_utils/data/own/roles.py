@@ -50,9 +50,7 @@ def find_roles(
     if ignored := [column for column in roles.rest if column not in verdicts + roles.reviews]:
         notices.append(f"Ignored columns that hold no annotator's labels: {listed(ignored)}.")
     if verdicts:
-        hint = (
-            "" if roles.truth else " A study or hlu dilute can take one for the true labels."
-        )
+        hint = "" if roles.truth else " A study or hlu dilute can take one for the true labels."
         notices.append(f"Ignored columns that are no one's own vote: {listed(verdicts)}.{hint}")
     if roles.form == "long" and not roles.annotator and (who := roles.headed(headers.AUTHOR)):
         flag = as_flags(annotator_column=who[0].header)
