@@ -65,19 +65,22 @@ def test_a_later_study_that_reverses_a_claim_changes_the_findings():
     ]
     tables = invented({"cpu": 0.14, "memorise": 0.97}, *short, *longer)
     text = headlines.findings(tables, premise(cifar10=0.5))
-    assert under("What holds wherever we tested it", text) == (
+    assert under("What holds in every study that tests it", text) == (
         "- Human noise makes a network less accurate than clean labels do. "
-        "Accuracy is 8.0 to 15.0 points lower."
+        "Accuracy is 8.0 to 15.0 points lower. If the last epoch is tested instead in the "
+        "memorising study, then the one comparison supports it: accuracy is 25.0 points lower."
     )
     assert under("What holds only in some settings", text).endswith(
         "In the short-training study, the one comparison contradicts it: accuracy is 2.0 points "
         "lower. In the memorising study, the one comparison supports it: accuracy is 4.7 points "
-        "higher. That is at the best epoch. In the memorising study at the last epoch, the one "
-        "comparison contradicts it."
+        "higher. If the last epoch is tested instead in the memorising study, then the one "
+        "comparison contradicts it: accuracy is 1.0 points lower."
     )
     assert "has memorised most of them in the memorising study" in text
     assert "not yet done so in the short-training study" in text
     assert "far more briefly" not in text
+    assert "Only in the memorising study does the network train long enough" in text
+    assert text.index("judge each network at its *best* epoch") < text.index("the last epoch")
 
 
 @pytest.mark.parametrize(
@@ -127,6 +130,17 @@ def test_the_cost_of_choosing_an_epoch_on_noisy_labels_is_said(monkeypatch):
     studies.choice_of_epoch(lost, tested)
     assert "up to 2.1 points, in the memorising study" in said[0]
     assert "The best epoch gives the verdicts in the memorising study" in said[0]
+
+
+def test_the_best_epochs_are_given_for_the_studies_that_test_them(monkeypatch):
+    monkeypatch.setattr(studies.page, "say", (said := []).append)
+    rows = [("memorise", "clean", epoch, epoch < 200) for epoch in (150, 100, 200)]
+    rows += [("memorise", "human_noise", 61, True)] * 2 + [("cpu", "clean", 6, True)]
+    curves = pd.DataFrame(rows, columns=["study", "scheme", "epoch", "is_best"])
+    tested = pd.DataFrame({"study": ["cpu", "memorise"], "checkpoint": ["last", "best"]})
+    studies.read_best_epochs(curves, tested)
+    (text,) = said
+    assert "memorising study, the best epoch is 100 to 150 for *Clean* and 61 for *Human" in text
 
 
 @pytest.mark.parametrize(

@@ -83,6 +83,17 @@ def in_studies(names: Iterable[str]) -> str:
     return f"in the {listing(titles)} {'study' if len(titles) == 1 else 'studies'}"
 
 
+def at_the_best_epoch(verdicts: pd.DataFrame, several: bool) -> str:
+    """Which studies are judged at their best epoch, if any is."""
+    if (names := verdicts.study[verdicts.checkpoint == "best"]).empty:
+        return ""
+    return sentence(
+        (f"{in_studies(names)} " if several else "")
+        + "we follow the authors, and judge each network at its *best* epoch: the one at which it "
+        "is most accurate on images held out from training"
+    )
+
+
 def _places(rows: pd.DataFrame, among: pd.DataFrame) -> str:
     """Which methods and shifts, where those tell the comparisons apart."""
     if among.duplicated(["method", "test_set"]).any():

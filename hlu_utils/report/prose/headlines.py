@@ -66,7 +66,7 @@ def findings(tables: Tables, premise: pd.DataFrame) -> str:
     paragraphs = [
         _in_short(tables, groups),
         "\n".join(f"- {line}" for line in study_lines(tables.studies)) if several else "",
-        _TERMS,
+        f"{_TERMS} {claims.at_the_best_epoch(tables.verdicts, several)}".strip(),
         *standings(tables, premise),
         _titled("What may explain dilution's results", _why(tables.comparisons, premise, several)),
         _titled("Is the training long enough?", claims.memorisation(tables.curves, several)),
@@ -98,8 +98,14 @@ def _in_short(tables: Tables, groups: dict[int, list[str]]) -> str:
     text = sentence(f"{scale}, we tested the paper's {len(STATEMENTS)} claims")
     text += f" **Of those, {'; '.join(counts)}.**"
     learnt = claims.wrong_labels_learnt(tables.curves)
-    if len(learnt) and (learnt <= claims.MEMORISED).all():
+    has_memorised = learnt > claims.MEMORISED
+    if len(learnt) and not has_memorised.any():
         text += " But our networks train far more briefly than the paper's, and that may matter."
+    elif not has_memorised.all():
+        text += (
+            f" Only {in_studies(learnt.index[has_memorised])} does the network train long enough "
+            "to learn its wrong labels by heart, as the paper's can."
+        )
     return text
 
 
@@ -131,10 +137,13 @@ def _evidence(rows: pd.DataFrame, n_studies: int) -> Iterator[str]:
 
 
 def _at_the_last_epoch(rows: pd.DataFrame, last: pd.DataFrame, several: bool) -> Iterator[str]:
+    """Where it changes the standing, or the accuracy whose size the findings give."""
     for name, late in last.groupby("study", sort=False):
-        if standing(late) != standing(rows[rows.study == name]):
-            where = f"{in_studies([str(name)]) if several else ''} at the last epoch".strip()
-            yield f"That is at the best epoch. {sentence(tally(late, where))}"
+        differs = standing(late) != standing(rows[rows.study == name])
+        if differs or set(late.metric) == {"accuracy"}:
+            where = f" {in_studies([str(name)])}" if several else ""
+            size = f": {claims.sizes(late)}" if late.metric.nunique() == 1 else ""
+            yield sentence(f"if the last epoch is tested instead{where}, then {tally(late)}{size}")
 
 
 def _by_standing(tables: Tables, premise: pd.DataFrame) -> dict[int, list[str]]:
@@ -143,8 +152,8 @@ def _by_standing(tables: Tables, premise: pd.DataFrame) -> dict[int, list[str]]:
     deciding = across.deciding(judged)
     for claim, rows in deciding[deciding.claim != PREMISE].groupby("claim", sort=False):
         last = judged[(judged.claim == claim) & ~judged.index.isin(deciding.index)]
-        parts = [*_evidence(rows, n_studies), *_at_the_last_epoch(rows, last, n_studies > 1)]
-        parts += claims.cautions(rows, tables.studies)
+        parts = [*_evidence(rows, n_studies), *claims.cautions(rows, tables.studies)]
+        parts += _at_the_last_epoch(rows, last, n_studies > 1)
         groups[standing(rows)].append(_bullet(str(claim), standing(rows), " ".join(parts)))
     if len(on_data := claims.premise_verdicts(premise)):
         key = standing(on_data, by="dataset")
@@ -154,7 +163,7 @@ def _by_standing(tables: Tables, premise: pd.DataFrame) -> dict[int, list[str]]:
 
 def standings(tables: Tables, premise: pd.DataFrame) -> list[str]:
     """Paragraphs that put each claim under the heading that it has earned."""
-    reach = " wherever we tested it" if len(tables.studies) > 1 else ""
+    reach = " in every study that tests it" if len(tables.studies) > 1 else ""
     lines = {
         f"What {_STANDINGS[key][0].format(reach)}": found
         for key, found in _by_standing(tables, premise).items()

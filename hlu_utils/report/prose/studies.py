@@ -9,7 +9,7 @@ from hlu_utils.report import across, page
 from hlu_utils.report.across import PLANS, STUDIES, Tables
 from hlu_utils.report.prose import claims, headlines
 from hlu_utils.report.prose.claims import STATEMENTS, in_studies
-from hlu_utils.report.wording import auroc_strength, change, listing, sentence
+from hlu_utils.report.wording import auroc_strength, change, listing, scheme, sentence
 
 
 def introduce(studies: pd.DataFrame) -> None:
@@ -32,9 +32,9 @@ def read_map(decided: pd.DataFrame) -> None:
     if decided.study.nunique() > 1:
         differs = standings.groupby("claim").nunique() > 1
         names = [f"*{claim}*" for claim in decided.claim.unique() if differs[claim]]
-        found = f"disagree on these claims: {'; '.join(names)}" if names else "agree on every claim"
-        text += f" The finished studies {found}."
-    page.say(text)
+        found = f"differ on these claims: {'; '.join(names)}" if names else "agree on every claim"
+        text += f" The finished studies' verdicts {found}."
+    page.say(text, claims.at_the_best_epoch(decided, several=True))
 
 
 def read_effects(verdicts: pd.DataFrame) -> None:
@@ -94,8 +94,8 @@ def choice_of_epoch(lost: pd.DataFrame, verdicts: pd.DataFrame) -> None:
     both = verdicts.study[verdicts.checkpoint == "best"].unique()
     if len(both):
         tested = (
-            f"The best epoch gives the verdicts {in_studies(both)}, and the figures of this "
-            "chapter show the last one beside it."
+            f"The best epoch gives the verdicts {in_studies(both)}, and the figures of the "
+            "effects show the last one beside it."
         )
     else:
         tested = "So far, every finished study tests only its last epoch."
@@ -107,6 +107,22 @@ def choice_of_epoch(lost: pd.DataFrame, verdicts: pd.DataFrame) -> None:
             "lead for dilution of that size could come from its clean validation labels alone."
         )
     page.say(f"{cost} {tested}")
+
+
+def read_best_epochs(curves: pd.DataFrame, verdicts: pd.DataFrame) -> None:
+    """Schemes are compared at different epochs, which bears on their entropy."""
+    is_tested = curves.study.isin(verdicts.study[verdicts.checkpoint == "best"])
+    for name, rows in curves[curves.is_best & is_tested].groupby("study", sort=False):
+        ends = rows.groupby("scheme", sort=False).epoch.agg(["min", "max"])
+        spans = (
+            " to ".join(map(str, dict.fromkeys(span))) + f" for {scheme(str(key))}"
+            for key, span in ends.iterrows()
+        )
+        page.say(
+            sentence(f"{in_studies([str(name)])}, the best epoch is {listing(spans)}")
+            + " A network tends to grow more certain as it trains on. So where two schemes stop at "
+            "different epochs, that alone may explain a difference in entropy."
+        )
 
 
 def premise_title(dataset: str, reference: str) -> str:
