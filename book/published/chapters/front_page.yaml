@@ -43,10 +43,10 @@ texts:
   disagreement: The annotators disagree on **40%** of the 45,000 training images of
     CIFAR-10. An image's [clean label](../book/glossary.md#clean-label) is its true
     class, which this data set knows.
-  findings: 'Over 2 studies, we tested the paper''s 11 claims. **Of those, 7 hold;
-    3 hold only in some settings; 1 fails in some settings and is inconclusive in
-    others.** But our networks train far more briefly than the paper''s, and that
-    may matter.
+  findings: 'Over 3 studies, we tested the paper''s 11 claims. **Of those, 6 hold;
+    4 hold only in some settings; 1 fails in some settings and is inconclusive in
+    others.** Only in the memorising study does the network train long enough to learn
+    its wrong labels by heart, as the paper''s can.
 
 
     - The *short-training* study tests on CIFAR-10, after 6 epochs of ResNet-18 at
@@ -57,6 +57,9 @@ texts:
     encoder is a network that others trained on other images. It stays as it is, and
     only a last layer on top of it, the head, learns from our labels.
 
+    - The *memorising* study tests on CIFAR-10, after 200 epochs of ResNet-18 at width
+    16 on 4,499 images, and repeats each training 3 times.
+
 
     We compare networks that learnt from *clean* labels; from *human noise*, which
     takes an annotator''s wrong label wherever there is one; and from the paper''s
@@ -66,33 +69,39 @@ texts:
     one on rotated and one on corrupted test images, and a range of figures runs over
     them. A comparison contradicts a claim if it rules out all but a negligible effect
     in the claimed direction. A *setting* is one such comparison in one study, or
-    one set of images.
+    one set of images. In the memorising study we follow the authors, and judge each
+    network at its *best* epoch: the one at which it is most accurate on images held
+    out from training.
 
 
-    **What holds wherever we tested it**
+    **What holds in every study that tests it**
 
 
     - Human noise makes a network less accurate than clean labels do. Accuracy is
-    3.4 to 10.4 points lower.
+    3.4 to 15.9 points lower. If the last epoch is tested instead in the memorising
+    study, then both comparisons support it: accuracy is 8.1 to 22.5 points lower.
 
     - Human noise makes a network less certain than clean labels do.
 
     - MC Dropout and DUQ, two methods for estimating uncertainty, do not repair that
-    harm. Of the 16 comparisons, 14 support it and 2 are inconclusive.
+    harm. Of the 16 comparisons, 14 support it and 2 are inconclusive. It is tested
+    only in the short-training and pretrained studies.
 
     - Wrong labels from a random rule do not have the same effect as annotators''
-    wrong labels. Of the 8 comparisons, 6 support it and 2 are inconclusive. But the
-    rule sends on average 73% of its wrong labels to a single class, and the annotators
-    15%, which alone could make a difference.
-
-    - Dilution leaves a network more certain than human noise does.
+    wrong labels. Of the 8 comparisons, 6 support it and 2 are inconclusive. It is
+    tested only in the short-training and pretrained studies. But the rule sends on
+    average 73% of its wrong labels to a single class, and the annotators 15%, which
+    alone could make a difference.
 
     - Diluting the images whose pixels are least like the rest of their class leaves
-    a network more certain than diluting those of worst quality.
+    a network more certain than diluting those of worst quality. Of the 14 comparisons,
+    13 support it and 1 is inconclusive.
 
     - Keeping every annotator''s label gives higher accuracy than diluting in any
     of the paper''s three ways: by quality, by unusual pixels or at random. Accuracy
-    is 0.2 to 9.5 points higher. Of the 36 comparisons, 31 support it and 5 are inconclusive.
+    is 0.0 to 9.5 points higher. Of the 42 comparisons, 35 support it and 7 are inconclusive.
+    If the last epoch is tested instead in the memorising study, then of the 6 comparisons,
+    4 support it and 2 are inconclusive: accuracy is 0.4 to 6.6 points higher.
 
 
     **What holds only in some settings**
@@ -100,22 +109,34 @@ texts:
 
     - The paper says that log-likelihood and Brier score, two usual measures of a
     network''s probabilities, do not reliably show the harm of human noise. In the
-    short-training study, both comparisons support it. In the pretrained study, both
-    comparisons contradict it. The test is whether the noise makes them look better
-    on rotated or on corrupted images; they may still worsen on the other kind.
+    short-training and memorising studies, all 4 comparisons support it. In the pretrained
+    study, both comparisons contradict it. The test is whether the noise makes them
+    look better on rotated or on corrupted images; they may still worsen on the other
+    kind. If the last epoch is tested instead in the memorising study, then of the
+    2 comparisons, 1 contradicts it and 1 is inconclusive.
+
+    - The paper says that dilution leaves a network more certain than human noise
+    does. In the short-training and pretrained studies, all 12 comparisons support
+    it. In the memorising study, both comparisons are inconclusive. If the last epoch
+    is tested instead in the memorising study, then both comparisons contradict it:
+    entropy is 0.29 to 0.34 bits higher.
 
     - The paper says that dilution leaves a network more accurate than human noise
     does. Of the 6 comparisons in the short-training study, 1 supports it, 2 contradict
     it and 3 are inconclusive: accuracy is between 4.0 points lower and 2.0 points
     higher. Of the 6 comparisons in the pretrained study, 3 support it and 3 are inconclusive:
-    accuracy is 0.2 to 5.5 points higher. Where it is contradicted, we rule out an
-    effect large enough to matter, but do not show the opposite.
+    accuracy is 0.2 to 5.5 points higher. In the memorising study, both comparisons
+    are inconclusive: accuracy is 2.2 to 4.4 points higher. Where it is contradicted,
+    we rule out an effect large enough to matter, but do not show the opposite. If
+    the last epoch is tested instead in the memorising study, then both comparisons
+    support it: accuracy is 4.3 to 9.1 points higher.
 
     - The paper says that diluting the images of worst quality leaves a network more
     certain than diluting random ones. Of the 6 comparisons in the short-training
     study, 4 support it, 1 contradicts it and 1 is inconclusive. Of the 6 comparisons
-    in the pretrained study, 4 support it and 2 contradict it. Where it is contradicted,
-    we rule out an effect large enough to matter, but do not show the opposite.
+    in the pretrained study, 4 support it and 2 contradict it. In the memorising study,
+    both comparisons are inconclusive. Where it is contradicted, we rule out an effect
+    large enough to matter, but do not show the opposite.
 
 
     **What fails in some settings and is inconclusive in others**
@@ -147,14 +168,16 @@ texts:
     **Is the training long enough?** Wrong labels do most of their harm once a network
     has memorised them, as it can in the paper''s 200 epochs. Of the wrong labels
     in human noise, the share that the network repeats by its last epoch is 14% in
-    the short-training study and 10% in the pretrained study. **So the network has
-    not yet memorised them, and a training this short may mislead:** a verdict on
-    dilution could reverse in a longer one.
+    the short-training study, 10% in the pretrained study and 100% in the memorising
+    study. So the network has memorised most of them in the memorising study. **It
+    has not yet done so in the short-training and pretrained studies, where the verdicts
+    may mislead** about a longer training.
 
 
     **What else bears on dilution.** Dilution starts from clean labels, and compared
-    with just keeping them its accuracy is 2.3 to 9.9 points lower in the short-training
-    and pretrained studies. If its added labels are drawn at random, and not by clustering
+    with just keeping them its accuracy is 2.3 to 11.6 points lower in the short-training,
+    pretrained and memorising studies, though chance is ruled out in only 5 of the
+    6 comparisons. If its added labels are drawn at random, and not by clustering
     the pixels, then compared with human noise its accuracy is 2.6 to 5.1 points higher
     in the short-training and pretrained studies. If every image weighs the same however
     many labels it has, so that added labels count for less, then compared with human
@@ -174,8 +197,7 @@ texts:
 
 
     **What is still untested.** No study has the paper''s own scale: width 64, for
-    200 epochs on all the images. We have planned, but not yet run, a training long
-    enough to memorise a tenth of the images (the *memorising* study), a long training
+    200 epochs on all the images. We have planned, but not yet run, a long training
     on all the images (the *long-training* study) and another set of images, with
     100 classes (the *CIFAR-100* study).'
   parameters: "```yaml\ndataset: cifar10\nimage_size: 32\ntest_fraction: 0.2\nvalidation_fraction:\
