@@ -1,5 +1,5 @@
 # What if the network memorises its labels, as the paper's can? A tenth of the images, with
-# cpu.yaml's network and the authors' schedule. About 20 minutes a run on one core.
+# cpu.yaml's network and the authors' schedule. All its runs are published.
 profile: cpu
 output_dir: outputs/memorise
 n_images: 5000

@@ -115,7 +115,8 @@ def write_readme_findings(study: Study) -> None:
         'alt="Accuracy and entropy on corrupted images, for the main ways to label them">',
         "Each row is one way to label the training images, tested on corrupted images "
         f"{training_scale(study.params, len(study.data))}. Further right is more accurate in the "
-        "first panel, and less certain in the second.",
+        "first panel, and less certain in the second. This is one study alone, and the findings "
+        "above say where the others differ.",
     )
     readme = README.read_text(encoding="utf-8")
     readme = FINDINGS.sub(lambda _: "\n\n".join(paragraphs), readme)

@@ -60,7 +60,7 @@ _FURTHER = {
     "human_noise": ["nss_random_labels", "nss_equal_weight"],
     "nss_dilution": ["nss_random_labels"],
 } | {rival: ["graded_dilution"] for rival in ("relabelled", *BASELINES)}
-_WATCHED = ["clean", "human_noise", "nss_dilution"]
+_WATCHED = ["clean", "human_noise", "random_dilution", "nss_dilution"]
 _CURVES = ["scheme", "seed", "epoch", "true_validation_accuracy", "wrong_labels_learnt", "is_best"]
 
 

@@ -20,7 +20,7 @@ def invented(learnt, *verdicts):
     about = {"scale": "after some epochs", "dataset": "cifar10", "seeds": 3, "backbone": "resnet"}
     about |= {"synthetic_noise_in_one_class": np.nan, "human_noise_in_one_class": 0.15}
     curves = [
-        (name, "human_noise", epoch, share * epoch / 2)
+        (name, "human_noise", epoch, share * epoch / 2, epoch == 1)
         for name, share in learnt.items()
         for epoch in (1, 2)
     ]
@@ -28,7 +28,9 @@ def invented(learnt, *verdicts):
         pd.DataFrame({"study": list(learnt)} | about),
         rows.assign(test_set="corruption"),
         pd.DataFrame(columns=["study", "checkpoint", *COMPARISON_COLUMNS]),
-        pd.DataFrame(curves, columns=["study", "scheme", "epoch", "wrong_labels_learnt"]),
+        pd.DataFrame(
+            curves, columns=["study", "scheme", "epoch", "wrong_labels_learnt", "is_best"]
+        ),
     )
 
 
@@ -63,7 +65,7 @@ def test_a_later_study_that_reverses_a_claim_changes_the_findings():
         ("memorise", "best", REPAIR, 0.047, FOR),
         ("memorise", "last", REPAIR, -0.01, AGAINST),
     ]
-    tables = invented({"cpu": 0.14, "memorise": 0.97}, *short, *longer)
+    tables = invented({"cpu": 0.14, "memorise": 0.96}, *short, *longer)
     text = headlines.findings(tables, premise(cifar10=0.5))
     assert under("What holds in every study that tests it", text) == (
         "- Human noise makes a network less accurate than clean labels do. "
@@ -78,6 +80,7 @@ def test_a_later_study_that_reverses_a_claim_changes_the_findings():
     )
     assert "has memorised most of them in the memorising study" in text
     assert "not yet done so in the short-training study" in text
+    assert "At the best epoch in the memorising study the share is only 48%" in text
     assert "far more briefly" not in text
     assert "Only in the memorising study does the network train long enough" in text
     assert text.index("judge each network at its *best* epoch") < text.index("the last epoch")
@@ -127,8 +130,10 @@ def test_the_cost_of_choosing_an_epoch_on_noisy_labels_is_said(monkeypatch):
     monkeypatch.setattr(studies.page, "say", (said := []).append)
     lost = pd.DataFrame({"chosen": [0, 0.021], "last": [0, 0.15]}, index=["cpu", "memorise"])
     tested = pd.DataFrame({"study": ["cpu", "memorise"], "checkpoint": ["last", "best"]})
+    tested = tested.assign(comparison=PAIRS[REPAIR], metric="accuracy", effect=[-0.02, 0.044])
     studies.choice_of_epoch(lost, tested)
-    assert "up to 2.1 points, in the memorising study" in said[0]
+    assert "its accuracy there is 4.4 points higher." in said[0]
+    assert "most in the memorising study: 2.1 points on average" in said[0]
     assert "The best epoch gives the verdicts in the memorising study" in said[0]
 
 

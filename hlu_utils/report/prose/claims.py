@@ -90,7 +90,8 @@ def at_the_best_epoch(verdicts: pd.DataFrame, several: bool) -> str:
     return sentence(
         (f"{in_studies(names)} " if several else "")
         + "we follow the authors, and judge each network at its *best* epoch: the one at which it "
-        "is most accurate on images held out from training"
+        "is most accurate on images held out from training. Human noise has only noisy labels "
+        "for that choice, whereas dilution has clean ones, which favours dilution"
     )
 
 
@@ -227,19 +228,32 @@ def memorisation(curves: pd.DataFrame, several: bool) -> str:
         for name, share in learnt.items()
     )
     text = (
-        "Wrong labels do most of their harm once a network has memorised them, as it can in the "
+        "Wrong labels do more harm once a network has memorised them, as it can in the "
         "paper's 200 epochs. Of the wrong labels in human noise, the share that the network "
         f"repeats by its last epoch is {shares}. "
     )
+    early = _before_memorising(curves, learnt.index[learnt > MEMORISED], several)
     if (learnt > MEMORISED).all():
-        return text + "So it has memorised most of them."
+        return f"{text}So it has memorised most of them.{early}"
     if (learnt <= MEMORISED).all():
         return text + (
             "**So the network has not yet memorised them, and a training this short may "
             "mislead:** a verdict on dilution could reverse in a longer one."
         )
-    return text + sentence(
-        f"so the network has memorised most of them {in_studies(learnt.index[learnt > MEMORISED])}"
-        f". **It has not yet done so {in_studies(learnt.index[learnt <= MEMORISED])}, where the "
-        "verdicts may mislead** about a longer training"
+    return (
+        f"{text}So the network has memorised most of them "
+        f"{in_studies(learnt.index[learnt > MEMORISED])}. **It has not yet done so "
+        f"{in_studies(learnt.index[learnt <= MEMORISED])}, where the verdicts may mislead** about "
+        f"a longer training.{early}"
+    )
+
+
+def _before_memorising(curves: pd.DataFrame, memorising: pd.Index, several: bool) -> str:
+    """A study that memorises by its end may not have done so at its best epoch."""
+    best = curves[(curves.scheme == "human_noise") & curves.is_best & curves.study.isin(memorising)]
+    shares = best.groupby("study", sort=False).wrong_labels_learnt.mean()
+    return "".join(
+        f" At the best epoch{f' {in_studies([str(name)])}' if several else ''} the share is only "
+        f"{share:.0%}, so it is the last epoch that shows what memorising does."
+        for name, share in shares[shares <= MEMORISED].items()
     )

@@ -160,6 +160,10 @@ def limits(study: Study, summary: across.Tables) -> None:
         "A claim that fails here may hold there, and the reverse; `params/paper.yaml` has their "
         "recipe for anyone with the hardware.",
         claims.memorisation(summary.curves, several=False),
+        ""
+        if study.dataset.source.is_own
+        else f"[Chapter 9]({across.CHAPTER}.ipynb) shows which verdicts change between the "
+        "published studies, one of which trains for 200 epochs.",
         headlines.beside_dilution(summary.comparisons, several=False),
         f"The paper does not give its number of k-means clusters, and our {study.params.clusters} "
         "is a choice. Where much depends on the added labels, a verdict on NSS dilution is also a "

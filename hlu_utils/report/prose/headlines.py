@@ -33,7 +33,8 @@ _TERMS = (
     "We compare networks that learnt from *clean* labels; from *human noise*, which takes an "
     "annotator's wrong label wherever there is one; and from the paper's *dilution*, which adds "
     "artificial labels to the images of worst quality. A network is more *certain* if it spreads "
-    "its probability over fewer classes; that spread is its *entropy*, measured in bits. A claim "
+    "its probability over fewer classes; that spread is its *entropy*, measured in bits. Being "
+    "certain is no merit in a network that is often wrong, so read it beside accuracy. A claim "
     "has several *comparisons*, such as one on rotated and one on corrupted test images, and a "
     "range of figures runs over them. A comparison contradicts a claim if it rules out all but a "
     "negligible effect in the claimed direction. A *setting* is one such comparison in one study, "
@@ -121,9 +122,8 @@ def standing(rows: pd.DataFrame, by: str = "study") -> int:
 
 def _evidence(rows: pd.DataFrame, n_studies: int) -> Iterator[str]:
     """Unless the claim holds, a sentence for each group of studies in which it fared alike."""
-    is_sized = set(rows.metric) == {"accuracy"}
     if standing(rows) == HOLDS:
-        if is_sized:
+        if set(rows.metric) == {"accuracy"}:
             yield sentence(claims.sizes(rows))
         if rows.verdict.nunique() > 1:
             yield sentence(tally(rows))
@@ -133,7 +133,7 @@ def _evidence(rows: pd.DataFrame, n_studies: int) -> Iterator[str]:
     kinds = rows.groupby("study").verdict.transform(lambda found: str(sorted(set(found))))
     for _, alike in rows.groupby(kinds, sort=False):
         clause = tally(alike, in_studies(alike.study) if n_studies > 1 else "")
-        yield sentence(f"{clause}: {claims.sizes(alike)}" if is_sized else clause)
+        yield sentence(f"{clause}: {claims.sizes(alike)}" if rows.metric.nunique() == 1 else clause)
 
 
 def _at_the_last_epoch(rows: pd.DataFrame, last: pd.DataFrame, several: bool) -> Iterator[str]:

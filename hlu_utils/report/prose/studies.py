@@ -102,10 +102,14 @@ def choice_of_epoch(lost: pd.DataFrame, verdicts: pd.DataFrame) -> None:
     cost = "In these studies, the noisy labels choose the epoch as well as true ones would."
     if round(100 * lost.chosen[worst], 1):
         cost = (
-            f"Choosing the epoch on noisy labels costs human noise up to "
-            f"{100 * lost.chosen[worst]:.1f} points, {in_studies([worst])}. At the best epoch, a "
-            "lead for dilution of that size could come from its clean validation labels alone."
+            f"Choosing the epoch on noisy labels costs human noise most {in_studies([worst])}: "
+            f"{100 * lost.chosen[worst]:.1f} points on average. At the best epoch, a lead for "
+            "dilution of that size could come from its clean validation labels alone."
         )
+        is_lead = (verdicts.comparison == "nss_dilution - human_noise") & (verdicts.study == worst)
+        leads = verdicts[is_lead].query("checkpoint == 'best' and metric == 'accuracy'").effect
+        if len(leads := leads.dropna()):
+            cost += f" Under the shifts, its accuracy there is {change(leads, 'accuracy')}."
     page.say(f"{cost} {tested}")
 
 
