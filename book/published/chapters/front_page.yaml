@@ -65,13 +65,15 @@ texts:
     takes an annotator''s wrong label wherever there is one; and from the paper''s
     *dilution*, which adds artificial labels to the images of worst quality. A network
     is more *certain* if it spreads its probability over fewer classes; that spread
-    is its *entropy*, measured in bits. A claim has several *comparisons*, such as
-    one on rotated and one on corrupted test images, and a range of figures runs over
-    them. A comparison contradicts a claim if it rules out all but a negligible effect
-    in the claimed direction. A *setting* is one such comparison in one study, or
-    one set of images. In the memorising study we follow the authors, and judge each
-    network at its *best* epoch: the one at which it is most accurate on images held
-    out from training.
+    is its *entropy*, measured in bits. Being certain is no merit in a network that
+    is often wrong, so read it beside accuracy. A claim has several *comparisons*,
+    such as one on rotated and one on corrupted test images, and a range of figures
+    runs over them. A comparison contradicts a claim if it rules out all but a negligible
+    effect in the claimed direction. A *setting* is one such comparison in one study,
+    or one set of images. In the memorising study we follow the authors, and judge
+    each network at its *best* epoch: the one at which it is most accurate on images
+    held out from training. Human noise has only noisy labels for that choice, whereas
+    dilution has clean ones, which favours dilution.
 
 
     **What holds in every study that tests it**
@@ -117,9 +119,10 @@ texts:
 
     - The paper says that dilution leaves a network more certain than human noise
     does. In the short-training and pretrained studies, all 12 comparisons support
-    it. In the memorising study, both comparisons are inconclusive. If the last epoch
-    is tested instead in the memorising study, then both comparisons contradict it:
-    entropy is 0.29 to 0.34 bits higher.
+    it: entropy is 0.073 to 0.32 bits lower. In the memorising study, both comparisons
+    are inconclusive: entropy is 0.58 to 0.61 bits lower. If the last epoch is tested
+    instead in the memorising study, then both comparisons contradict it: entropy
+    is 0.29 to 0.34 bits higher.
 
     - The paper says that dilution leaves a network more accurate than human noise
     does. Of the 6 comparisons in the short-training study, 1 supports it, 2 contradict
@@ -133,10 +136,12 @@ texts:
 
     - The paper says that diluting the images of worst quality leaves a network more
     certain than diluting random ones. Of the 6 comparisons in the short-training
-    study, 4 support it, 1 contradicts it and 1 is inconclusive. Of the 6 comparisons
-    in the pretrained study, 4 support it and 2 contradict it. In the memorising study,
-    both comparisons are inconclusive. Where it is contradicted, we rule out an effect
-    large enough to matter, but do not show the opposite.
+    study, 4 support it, 1 contradicts it and 1 is inconclusive: entropy is 0.019
+    to 0.050 bits lower. Of the 6 comparisons in the pretrained study, 4 support it
+    and 2 contradict it: entropy is 0.006 to 0.053 bits lower. In the memorising study,
+    both comparisons are inconclusive: entropy is 0.39 to 0.44 bits higher. Where
+    it is contradicted, we rule out an effect large enough to matter, but do not show
+    the opposite.
 
 
     **What fails in some settings and is inconclusive in others**
@@ -165,13 +170,14 @@ texts:
     pixels, since the authors'' is not released, and theirs may do better.
 
 
-    **Is the training long enough?** Wrong labels do most of their harm once a network
-    has memorised them, as it can in the paper''s 200 epochs. Of the wrong labels
-    in human noise, the share that the network repeats by its last epoch is 14% in
-    the short-training study, 10% in the pretrained study and 100% in the memorising
-    study. So the network has memorised most of them in the memorising study. **It
-    has not yet done so in the short-training and pretrained studies, where the verdicts
-    may mislead** about a longer training.
+    **Is the training long enough?** Wrong labels do more harm once a network has
+    memorised them, as it can in the paper''s 200 epochs. Of the wrong labels in human
+    noise, the share that the network repeats by its last epoch is 14% in the short-training
+    study, 10% in the pretrained study and 100% in the memorising study. So the network
+    has memorised most of them in the memorising study. **It has not yet done so in
+    the short-training and pretrained studies, where the verdicts may mislead** about
+    a longer training. At the best epoch in the memorising study the share is only
+    33%, so it is the last epoch that shows what memorising does.
 
 
     **What else bears on dilution.** Dilution starts from clean labels, and compared
