@@ -196,7 +196,7 @@ def _accuracy(rows: pd.DataFrame, several: bool) -> str:
 
 
 def _under_shifts(comparisons: pd.DataFrame) -> pd.DataFrame:
-    is_telling = comparisons.why_no_verdict.fillna("") == ""
+    is_telling = comparisons.why_no_verdict.isna() | (comparisons.why_no_verdict == "")
     return across.deciding(comparisons[comparisons.test_set.isin(SHIFTS) & is_telling])
 
 
