@@ -43,13 +43,18 @@ def training_scale(params: Parameters, n_images: int) -> str:
 
 
 def scale_note(study: Study) -> str:
-    dataset, params = study.dataset, study.params
+    dataset, params, tested = study.dataset, study.params, ""
+    if params.checkpoints[0] == "best":
+        tested = (
+            " Unless we say otherwise, each network is tested at its best epoch, the one at which "
+            "it is most accurate on the validation images."
+        )
     return (
         f"{dataset.source.heading}: {len(dataset.train):,} to train, {len(dataset.validation):,} "
         f"to validate, {dataset.n_classes} classes. We train "
         f"{BACKBONES[params.backbone].title.format(**dict(params))} for "
         f"{count(params.epochs, 'epoch')}, with {count(len(params.seeds), 'seed')}. The paper "
-        "trains ResNet-18 at width 64 for 200 epochs."
+        f"trains ResNet-18 at width 64 for 200 epochs.{tested}"
     )
 
 
