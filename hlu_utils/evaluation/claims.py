@@ -139,7 +139,7 @@ def _row(claim: str, test_set: str, comparison: str, metric: str, found: Interva
     return names | numbers | {"interval_over": found.over if found.n > 1 else None}
 
 
-def _judge(claim: Claim, difference: Difference, method: str = "vanilla") -> list[dict]:
+def judge(claim: Claim, difference: Difference, method: str = "vanilla") -> list[dict]:
     rows = []
     for first, second, metric in product(claim.firsts, claim.seconds, claim.metrics):
         pair = _scheme_and_method(first, method), _scheme_and_method(second, method)
@@ -164,7 +164,7 @@ def judge_claims(per_seed: pd.DataFrame, brisque_auroc: Interval) -> pd.DataFram
     def over_seeds(*comparison: Any) -> Interval:
         return t_interval(seed_differences(per_seed, *comparison).to_numpy())
 
-    return _with_premise([_judge(claim, over_seeds) for claim in CLAIMS], brisque_auroc)[COLUMNS]
+    return _with_premise([judge(claim, over_seeds) for claim in CLAIMS], brisque_auroc)[COLUMNS]
 
 
 def _once_for_both_shifts(rows: list[dict]) -> list[dict]:
@@ -184,7 +184,7 @@ def judge_amended(
     groups = []
     for claim in CLAIMS:
         judged = methods if claim.is_about_dilution else ["vanilla"]
-        rows = [row for method in judged for row in _judge(claim, difference, method)]
+        rows = [row for method in judged for row in judge(claim, difference, method)]
         groups.append(_once_for_both_shifts(rows) if claim.rule is not_worse_on_both else rows)
     table = _with_premise(groups, brisque_auroc)
     table["verdict"] = table.verdict.where(table.effect.notna(), NOT_RUN)
