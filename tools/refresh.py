@@ -79,8 +79,12 @@ def _gather_arrays(study: Study, folder: Path) -> None:
     inputs, params = study.inputs, study.params
     audits.selector_table(inputs)
     audits.assigner_table(inputs)
-    SELECTORS["density"].score(audits.clean_material(inputs, Labelling("clean"), seed=0))
-    for labelling in {labelling_of(name, params, study.dataset) for name in params.schemes}:
+    labellings = {labelling_of(name, params, study.dataset) for name in params.schemes}
+    material = audits.clean_material(inputs, Labelling("clean"), seed=0)
+    SELECTORS["density"].score(material)
+    if any(labelling.selector == "feature_density" for labelling in labellings):
+        SELECTORS["feature_density"].score(material)
+    for labelling in labellings:
         if labelling.source:
             inputs.log_probabilities(labelling, inputs.starting_labels(labelling, 0)[0])
     folder.mkdir(exist_ok=True)

@@ -9,6 +9,7 @@ import pandas as pd
 from hlu_utils import shipped
 from hlu_utils.data.dataset import Dataset
 from hlu_utils.evaluation.claims import NOT_RUN
+from hlu_utils.evaluation.variants import judge_variants
 from hlu_utils.labels.schemes import BASELINES
 from hlu_utils.report.wording import TEST_SETS, training_scale
 from hlu_utils.study import audits
@@ -71,6 +72,7 @@ class Tables(NamedTuple):
     verdicts: pd.DataFrame
     comparisons: pd.DataFrame
     curves: pd.DataFrame
+    variants: pd.DataFrame
 
 
 def published(name: str) -> pd.DataFrame:
@@ -98,7 +100,7 @@ def tables_of(study: Study, results: Results, verdicts: pd.DataFrame) -> Tables:
         crowding = audits.crowding(study.inputs, scheme).mean() if is_telling else np.nan
         about[f"{scheme}_in_one_class"] = crowding
     about["backbone"] = params.backbone
-    comparisons = []
+    comparisons, variants = [], []
     for checkpoint in sorted(params.checkpoints):
         tested = Results(results.records, study.inputs, checkpoint)
         gain = tested.against(as_given(study.dataset), ["graded_dilution"], ["accuracy"], TEST_SETS)
@@ -107,9 +109,11 @@ def tables_of(study: Study, results: Results, verdicts: pd.DataFrame) -> Tables:
             tested.against(*pair, ["accuracy"], TEST_SETS).assign(checkpoint=checkpoint)
             for pair in _FURTHER.items()
         ]
-    name = verdicts.study.iloc[0]
+        varied = judge_variants(tested.difference, params.schemes, tested.method)
+        has_verdict = varied.metric.map(tested.why_no_verdict) == ""
+        variants.append(varied[has_verdict].assign(checkpoint=checkpoint))
     frames = (pd.DataFrame([about]), verdicts, pd.concat(comparisons), learning_curves(results))
-    return Tables(*(_named(frame, name) for frame in frames))
+    return Tables(*(_named(f, verdicts.study.iloc[0]) for f in (*frames, pd.concat(variants))))
 
 
 def _named(frame: pd.DataFrame, name: str) -> pd.DataFrame:
@@ -124,10 +128,14 @@ def learning_curves(results: Results) -> pd.DataFrame:
     return watched.reindex(columns=_CURVES).dropna(subset="true_validation_accuracy").round(4)
 
 
+def tested_at_best(rows: pd.DataFrame) -> list[str]:
+    """The studies that have rows at their best epoch."""
+    return list(rows.study[rows.checkpoint == "best"].unique())
+
+
 def deciding(rows: pd.DataFrame) -> pd.DataFrame:
     """Each study's rows at its best epoch where that was tested, since the authors test it."""
-    has_best = rows.study.isin(rows.study[rows.checkpoint == "best"])
-    return rows[~has_best | (rows.checkpoint == "best")]
+    return rows[~rows.study.isin(tested_at_best(rows)) | (rows.checkpoint == "best")]
 
 
 def decided(verdicts: pd.DataFrame) -> pd.DataFrame:

@@ -49,6 +49,11 @@ def scale_note(study: Study) -> str:
             " Unless we say otherwise, each network is tested at its best epoch, the one at which "
             "it is most accurate on the validation images."
         )
+    elif "best" in params.checkpoints:
+        tested = (
+            " The figures show each network at its last epoch, but the verdicts on the paper's "
+            "claims test the epoch at which it is most accurate on the validation images."
+        )
     return (
         f"{dataset.source.heading}: {len(dataset.train):,} to train, {len(dataset.validation):,} "
         f"to validate, {dataset.n_classes} classes. We train "

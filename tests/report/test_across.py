@@ -31,6 +31,7 @@ def invented(learnt, *verdicts):
         pd.DataFrame(
             curves, columns=["study", "scheme", "epoch", "wrong_labels_learnt", "is_best"]
         ),
+        rows.assign(variant="")[:0],
     )
 
 
@@ -84,6 +85,25 @@ def test_a_later_study_that_reverses_a_claim_changes_the_findings():
     assert "far more briefly" not in text
     assert "Only in the memorising study does the network train long enough" in text
     assert text.index("judge each network at its *best* epoch") < text.index("the last epoch")
+
+
+def test_a_variant_stands_beside_its_claim_and_does_not_change_its_standing(monkeypatch):
+    tables = invented({"cpu": 0.1, "long": 0.9}, ("cpu", "last", REPAIR, -0.02, AGAINST))
+    rows = [("cpu", "last", REPAIR, 0.03, FOR), ("cpu", "last", REPAIR, 0.01, OPEN)]
+    varied = invented({"cpu": 0.1}, *rows).verdicts
+    varied = varied.assign(variant=["nss_dilution_clusters10", "nss_dilution_clusters300"])
+    text = headlines.findings(tables._replace(variants=varied), premise(cifar10=0.5))
+    assert (
+        "accuracy is 2.0 points lower. In the short-training study we also try drawing the added "
+        "labels from 10 and 300 clusters of images. Then of the 2 comparisons, 1 supports it and 1 "
+        "is inconclusive: accuracy is 1.0 to 3.0 points higher."
+    ) in under("What fails in every study that tests it", text)
+
+    monkeypatch.setattr(studies.page, "say", (said := []).append)
+    studies.read_variants(varied, tables.verdicts)
+    assert said[0] == f"Another choice changes the outcome for these claims: *{REPAIR}*."
+    studies.read_variants(varied.assign(verdict=AGAINST), tables.verdicts)
+    assert said[2] == "None of these choices changes the outcome for its claim."
 
 
 @pytest.mark.parametrize(

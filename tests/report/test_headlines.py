@@ -9,7 +9,7 @@ from hlu_utils.evaluation.claims import why_no_verdict
 from hlu_utils.report.prose import claims, comparisons
 from hlu_utils.report.prose.findings import claim_reading
 from hlu_utils.report.prose.headlines import headlines
-from hlu_utils.report.wording import auroc_reading
+from hlu_utils.report.wording import auroc_reading, scale_note
 
 STUDIES = pd.DataFrame(
     {"study": ["own"], "synthetic_noise_in_one_class": 0.9, "human_noise_in_one_class": 0.15}
@@ -154,3 +154,17 @@ def test_one_seed_gives_no_verdict_in_the_book_and_the_released_ones_in_the_file
 def test_an_auroc_is_read_from_its_interval(low, high, reading):
     row = pd.Series({"auroc": (low + high) / 2, "low": low, "high": high})
     assert auroc_reading(row).startswith(f"{reading} (AUROC")
+
+
+@pytest.mark.parametrize(
+    ("checkpoints", "words"),
+    [
+        (["last"], "for 200 epochs."),
+        (["best", "last"], "each network is tested at its best epoch"),
+        (["last", "best"], "The figures show each network at its last epoch, but the verdicts"),
+    ],
+)
+def test_a_chapter_says_which_epoch_it_shows(tiny, checkpoints, words):
+    note = scale_note(Study(tiny, checkpoints=checkpoints))
+    assert words in note
+    assert ("most accurate" in note) == ("best" in checkpoints)

@@ -120,6 +120,8 @@ def test_the_published_tables_follow_from_the_shipped_files(real_data_dir, tmp_p
     assert stale_parts(study) == []
     assert check_scores_follow_from_predictions(study) >= 21
 
+    varied = across.tables_of(study, study.results(), study.verdicts()).variants
+    assert varied.verdict.tolist() == across.published("variants").verdict.tolist()
     for name, rows in across.published("verdicts").groupby("study"):
         fresh = Study(name, output_dir=tmp_path).verdicts()
         assert fresh.verdict.tolist() == rows.verdict.tolist()

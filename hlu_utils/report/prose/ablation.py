@@ -5,6 +5,7 @@ import pandas as pd
 
 from hlu_utils.evaluation.metrics import METRICS
 from hlu_utils.evaluation.statistics import Interval
+from hlu_utils.evaluation.variants import RECOUNTED
 from hlu_utils.labels.schemes import title_of
 from hlu_utils.report import page
 from hlu_utils.report.prose.comparisons import answer, conclude, pick
@@ -100,6 +101,8 @@ def answers(study: Study, results: Results, sweep: pd.DataFrame, *tables: pd.Dat
         ),
     }
     found = [answer(text, pick(compared, *pair), yes) for pair, (text, yes) in questions.items()]
+    recounted = compared[compared.scheme.str.startswith(RECOUNTED)]
+    found.insert(2, answer("Is another number of clusters more accurate?", recounted, accurate))
     if sizes := pool_sizes(sweep):
         why = results.why_no_verdict("accuracy")
         reading = f"This study cannot tell, because {why}." if why else sizes

@@ -18,7 +18,7 @@ from hlu_utils.evaluation.claims import (
 from hlu_utils.evaluation.metrics import METRICS
 from hlu_utils.evaluation.statistics import Interval
 from hlu_utils.models.settings import METHODS
-from hlu_utils.report.across import STUDIES
+from hlu_utils.report.across import STUDIES, tested_at_best
 from hlu_utils.report.wording import (
     TEST_SETS,
     as_reason,
@@ -85,7 +85,7 @@ def in_studies(names: Iterable[str]) -> str:
 
 def at_the_best_epoch(verdicts: pd.DataFrame, several: bool) -> str:
     """Which studies are judged at their best epoch, if any is."""
-    if (names := verdicts.study[verdicts.checkpoint == "best"]).empty:
+    if not (names := tested_at_best(verdicts)):
         return ""
     return sentence(
         (f"{in_studies(names)} " if several else "")

@@ -13,6 +13,7 @@ from hlu_utils.report.markup import term
 from hlu_utils.report.prose import claims, headlines
 from hlu_utils.report.prose.claims import JUDGED, STATEMENTS
 from hlu_utils.report.prose.comparisons import lacking, show
+from hlu_utils.report.prose.variants import also_tried
 from hlu_utils.report.wording import count, number, percent, sentence, training_scale
 from hlu_utils.study import audits
 from hlu_utils.study.results import Results
@@ -169,6 +170,14 @@ def limits(study: Study, summary: across.Tables) -> None:
         "is a choice. Where much depends on the added labels, a verdict on NSS dilution is also a "
         "verdict on our reading of it.",
     )
+    if len(varied := across.deciding(summary.variants)):
+        page.say("The verdicts rest on our own choices. By the same rules, others give this.")
+        page.bullets(
+            *(
+                f"{_named(claim)} {' '.join(also_tried(varied, claim, several=False))}"
+                for claim in varied.claim.unique()
+            )
+        )
 
 
 def answer(study: Study, verdicts: pd.DataFrame) -> None:

@@ -12,6 +12,7 @@ from hlu_utils.report.across import PLANS, STUDIES, Tables
 from hlu_utils.report.prose import claims
 from hlu_utils.report.prose.claims import JUDGED, STATEMENTS, in_studies, tally
 from hlu_utils.report.prose.comparisons import clear_sign
+from hlu_utils.report.prose.variants import also_tried
 from hlu_utils.report.wording import change, count, listing, sentence
 from hlu_utils.study import audits
 from hlu_utils.study.parameter_sources import matching_profile
@@ -32,14 +33,15 @@ _STANDINGS = {
 _TERMS = (
     "We compare networks that learnt from *clean* labels; from *human noise*, which takes an "
     "annotator's wrong label wherever there is one; and from the paper's *dilution*, which adds "
-    "artificial labels to the images of worst quality. A network is more *certain* if it spreads "
-    "its probability over fewer classes; that spread is its *entropy*, measured in bits. Being "
-    "certain is no merit in a network that is often wrong, so read it beside accuracy. A claim "
-    "has several *comparisons*, such as one on rotated and one on corrupted test images, and a "
-    "range of figures runs over them. A comparison contradicts a claim if it rules out all but a "
-    "negligible effect in the claimed direction. A *setting* is one such comparison in one study, "
-    "or one set of images."
+    "artificial labels to the images of worst quality, and takes them from *clusters* of images "
+    "with similar pixels. A network is more *certain* if it spreads its probability over fewer "
+    "classes; that spread is its *entropy*, measured in bits. Being certain is no merit in a "
+    "network that is often wrong, so read it beside accuracy. A claim has several *comparisons*, "
+    "such as one on rotated and one on corrupted test images, and a range of figures runs over "
+    "them. A comparison contradicts a claim if it rules out all but a negligible effect in the "
+    "claimed direction. A *setting* is one such comparison in one study, or one set of images."
 )
+_EPOCH = "We count training in *epochs*, or passes through the training images."
 _ENCODER = (
     " That encoder is a network that others trained on other images. It stays as it is, and only "
     "a last layer on top of it, the head, learns from our labels."
@@ -67,6 +69,7 @@ def findings(tables: Tables, premise: pd.DataFrame) -> str:
     paragraphs = [
         _in_short(tables, groups),
         "\n".join(f"- {line}" for line in study_lines(tables.studies)) if several else "",
+        _who_memorises(tables.curves),
         f"{_TERMS} {claims.at_the_best_epoch(tables.verdicts, several)}".strip(),
         *standings(tables, premise),
         _titled("What may explain dilution's results", _why(tables.comparisons, premise, several)),
@@ -97,17 +100,19 @@ def _in_short(tables: Tables, groups: dict[int, list[str]]) -> str:
     if unjudged := len(STATEMENTS) - sum(map(len, groups.values())):
         counts.append(f"{unjudged} cannot be judged")
     text = sentence(f"{scale}, we tested the paper's {len(STATEMENTS)} claims")
-    text += f" **Of those, {'; '.join(counts)}.**"
-    learnt = claims.wrong_labels_learnt(tables.curves)
-    has_memorised = learnt > claims.MEMORISED
-    if len(learnt) and not has_memorised.any():
-        text += " But our networks train far more briefly than the paper's, and that may matter."
-    elif not has_memorised.all():
-        text += (
-            f" Only {in_studies(learnt.index[has_memorised])} does the network train long enough "
-            "to learn its wrong labels by heart, as the paper's can."
-        )
-    return text
+    return f"{text} **Of those, {'; '.join(counts)}.** {_EPOCH}"
+
+
+def _who_memorises(curves: pd.DataFrame) -> str:
+    has_memorised = claims.wrong_labels_learnt(curves) > claims.MEMORISED
+    if has_memorised.all():
+        return ""
+    if not has_memorised.any():
+        return "Our networks train far more briefly than the paper's, and that may matter."
+    return (
+        f"Only {in_studies(has_memorised.index[has_memorised])} does the network train long "
+        "enough to learn its wrong labels by heart, as the paper's can."
+    )
 
 
 def standing(rows: pd.DataFrame, by: str = "study") -> int:
@@ -154,6 +159,7 @@ def _by_standing(tables: Tables, premise: pd.DataFrame) -> dict[int, list[str]]:
         last = judged[(judged.claim == claim) & ~judged.index.isin(deciding.index)]
         parts = [*_evidence(rows, n_studies), *claims.cautions(rows, tables.studies)]
         parts += _at_the_last_epoch(rows, last, n_studies > 1)
+        parts += also_tried(across.deciding(tables.variants), str(claim), n_studies > 1)
         groups[standing(rows)].append(_bullet(str(claim), standing(rows), " ".join(parts)))
     if len(on_data := claims.premise_verdicts(premise)):
         key = standing(on_data, by="dataset")

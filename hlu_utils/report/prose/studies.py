@@ -7,7 +7,7 @@ from hlu_utils.evaluation.claims import HEADLINES
 from hlu_utils.evaluation.premise import HARD
 from hlu_utils.report import across, page
 from hlu_utils.report.across import PLANS, STUDIES, Tables
-from hlu_utils.report.prose import claims, headlines
+from hlu_utils.report.prose import claims, headlines, variants
 from hlu_utils.report.prose.claims import STATEMENTS, in_studies
 from hlu_utils.report.wording import auroc_strength, change, listing, scheme, sentence
 
@@ -56,6 +56,33 @@ def read_effects(verdicts: pd.DataFrame) -> None:
     page.bullets(*lines)
 
 
+def read_variants(varied: pd.DataFrame, decided: pd.DataFrame) -> None:
+    """Each variant beside the comparisons whose place it takes."""
+    if varied.empty:
+        page.say("No published study has tried another choice yet.")
+        return
+    lines, changed = [], []
+    for (name, claim), rows in varied.groupby(["study", "claim"], sort=False):
+        own = decided[(decided.study == name) & (decided.claim == claim)]
+        own = own[own.method.isin(rows.method)]
+        lines.append(
+            f"**{sentence(f'the paper says that {STATEMENTS[claim]}')}** "
+            + sentence(f"with our choice {in_studies([name])}, {variants.outcome(own)}")
+            + "".join(f" {text}" for text in variants.also_tried(rows, claim, several=False))
+        )
+        if any(
+            headlines.standing(some) != headlines.standing(own)
+            for _, some in rows.groupby("variant")
+        ):
+            changed.append(f"*{claim}*")
+    page.say(
+        f"Another choice changes the outcome for these claims: {'; '.join(changed)}."
+        if changed
+        else "None of these choices changes the outcome for its claim."
+    )
+    page.bullets(*lines)
+
+
 def read_curves(curves: pd.DataFrame) -> None:
     last = curves[curves.epoch == curves.groupby("study").epoch.transform("max")]
     ends = last.pivot_table("true_validation_accuracy", "study", "scheme", sort=False)
@@ -91,8 +118,7 @@ def choice_of_epoch(lost: pd.DataFrame, verdicts: pd.DataFrame) -> None:
         "too high.",
     )
     worst = lost.chosen.idxmax()
-    both = verdicts.study[verdicts.checkpoint == "best"].unique()
-    if len(both):
+    if both := across.tested_at_best(verdicts):
         tested = (
             f"The best epoch gives the verdicts {in_studies(both)}, and the figures of the "
             "effects show the last one beside it."
@@ -115,7 +141,7 @@ def choice_of_epoch(lost: pd.DataFrame, verdicts: pd.DataFrame) -> None:
 
 def read_best_epochs(curves: pd.DataFrame, verdicts: pd.DataFrame) -> None:
     """Schemes are compared at different epochs, which bears on their entropy."""
-    is_tested = curves.study.isin(verdicts.study[verdicts.checkpoint == "best"])
+    is_tested = curves.study.isin(across.tested_at_best(verdicts))
     for name, rows in curves[curves.is_best & is_tested].groupby("study", sort=False):
         ends = rows.groupby("scheme", sort=False).epoch.agg(["min", "max"])
         spans = (
