@@ -45,8 +45,7 @@ texts:
     class, which this data set knows.
   findings: 'Over 3 studies, we tested the paper''s 11 claims. **Of those, 6 hold;
     4 hold only in some settings; 1 fails in some settings and is inconclusive in
-    others.** Only in the memorising study does the network train long enough to learn
-    its wrong labels by heart, as the paper''s can.
+    others.** We count training in *epochs*, or passes through the training images.
 
 
     - The *short-training* study tests on CIFAR-10, after 6 epochs of ResNet-18 at
@@ -61,19 +60,24 @@ texts:
     16 on 4,499 images, and repeats each training 3 times.
 
 
+    Only in the memorising study does the network train long enough to learn its wrong
+    labels by heart, as the paper''s can.
+
+
     We compare networks that learnt from *clean* labels; from *human noise*, which
     takes an annotator''s wrong label wherever there is one; and from the paper''s
-    *dilution*, which adds artificial labels to the images of worst quality. A network
-    is more *certain* if it spreads its probability over fewer classes; that spread
-    is its *entropy*, measured in bits. Being certain is no merit in a network that
-    is often wrong, so read it beside accuracy. A claim has several *comparisons*,
-    such as one on rotated and one on corrupted test images, and a range of figures
-    runs over them. A comparison contradicts a claim if it rules out all but a negligible
-    effect in the claimed direction. A *setting* is one such comparison in one study,
-    or one set of images. In the memorising study we follow the authors, and judge
-    each network at its *best* epoch: the one at which it is most accurate on images
-    held out from training. Human noise has only noisy labels for that choice, whereas
-    dilution has clean ones, which favours dilution.
+    *dilution*, which adds artificial labels to the images of worst quality, and takes
+    them from *clusters* of images with similar pixels. A network is more *certain*
+    if it spreads its probability over fewer classes; that spread is its *entropy*,
+    measured in bits. Being certain is no merit in a network that is often wrong,
+    so read it beside accuracy. A claim has several *comparisons*, such as one on
+    rotated and one on corrupted test images, and a range of figures runs over them.
+    A comparison contradicts a claim if it rules out all but a negligible effect in
+    the claimed direction. A *setting* is one such comparison in one study, or one
+    set of images. In the memorising study we follow the authors, and judge each network
+    at its *best* epoch: the one at which it is most accurate on images held out from
+    training. Human noise has only noisy labels for that choice, whereas dilution
+    has clean ones, which favours dilution.
 
 
     **What holds in every study that tests it**
@@ -193,13 +197,12 @@ texts:
     **Beyond the paper.** We also try a remedy of our own. It takes one annotator''s
     labels, and spreads each over the classes that another classifier finds likely
     for that image. Compared with training on those labels as they are, accuracy is
-    1.2 to 2.7 points higher in the short-training and pretrained studies, though
-    chance is ruled out in only 3 of the 4 comparisons. Compared with just replacing
-    each label by the likeliest class, accuracy is 0.3 points higher in the short-training
-    and pretrained studies, which could be chance. Compared with other simple remedies,
-    such as training on that model''s view alone, accuracy is between 0.4 points lower
-    and 1.2 points higher in the pretrained study, though chance is ruled out in only
-    4 of the 6 comparisons.
+    1.2 to 2.2 points higher in the short-training and pretrained studies. Compared
+    with just replacing each label by the likeliest class, accuracy is 0.2 to 0.4
+    points higher in the short-training and pretrained studies, which could be chance.
+    Compared with other simple remedies, such as training on that model''s view alone,
+    accuracy is between 0.4 points lower and 1.2 points higher in the pretrained study,
+    though chance is ruled out in only 4 of the 6 comparisons.
 
 
     **What is still untested.** No study has the paper''s own scale: width 64, for
