@@ -59,7 +59,7 @@ def worker_seconds(runs: list[Run], params: Parameters, dataset: Dataset) -> flo
     """The runs' training and testing, one after the other, without k-means and other set-up."""
     torch.set_num_threads(1)
     device = choose_device(params.device)
-    examples = {run.method: run for run in runs}
+    examples = {run.method_settings: run for run in runs}
     speeds = {method: seconds_per_image(run, dataset, device) for method, run in examples.items()}
     total = 0.0
     for run in runs:
@@ -71,7 +71,7 @@ def worker_seconds(runs: list[Run], params: Parameters, dataset: Dataset) -> flo
             rows *= 1 + (labelling.pool_fraction or 0) + (labelling.top_fraction or 0)
         shifts = len(tested.angles) + len(tested.corruptions) * len(tested.severities)
         tests = len(tested.checkpoints) * (tested.test_images + shifts * tested.shift_images)
-        to_train, to_test = speeds[run.method]
+        to_train, to_test = speeds[run.method_settings]
         total += params.epochs * (rows * to_train + len(dataset.validation) * to_test)
         total += tests * to_test
     out_of_fold = {run.labelling.start for run in runs if run.labelling.source_recipe}

@@ -3,7 +3,7 @@
 from hlu_utils.errors import InputError
 from hlu_utils.labels.labelling import why_impossible
 from hlu_utils.labels.schemes import is_built_in, scheme_named
-from hlu_utils.models.encoder_extra import require_encoder
+from hlu_utils.models.encoder_extra import has_encoder, require_encoder
 from hlu_utils.models.settings import BACKBONES, METHODS, Recipe
 from hlu_utils.named import suggestion
 from hlu_utils.study import own_schemes
@@ -29,8 +29,10 @@ class Grid:
                 scheme_named(name).loss != Recipe.loss and not METHODS[params.methods[0]].takes_loss
             ):
                 left_out[name] = "the study's first method has a loss of its own"
+            elif self._wants_absent_features(found := built_in_runs(name, params, dataset)):
+                left_out[name] = "it needs the encoder extra, which is not installed"
             else:
-                runs[name] = built_in_runs(name, params, dataset)
+                runs[name] = found
         for name, entry in own_schemes.entries(self.store, dataset).items():
             if name in params.schemes:
                 raise InputError(
@@ -103,17 +105,15 @@ class Grid:
         return stored
 
     def needs_encoder(self, missing: list[Run]) -> bool:
-        inputs = self.inputs
         if any(BACKBONES[run.recipe.backbone].takes_features for run in missing):
             return True
-        for labelling in {run.labelling for run in missing}:
-            if "features" in labelling.needs:
-                return True
-            if labelling.source and not labelling.source_recipe:
-                name = inputs.probabilities_name(labelling, inputs.starting_labels(labelling, 0)[0])
-                if not self.store.array_path(name).exists():
-                    return True
-        return False
+        return any(map(self.inputs.needs_encoder, {run.labelling for run in missing}))
+
+    def _wants_absent_features(self, runs: list[Run]) -> bool:
+        """Such a scheme is left out, so that `cpu` can run on its own network without the extra."""
+        if has_encoder() or "features" not in runs[0].labelling.needs:
+            return False
+        return self.needs_encoder(self.missing(runs))
 
     def check_ready(self, missing: list[Run]) -> None:
         """Fetch or refuse whatever these runs would otherwise miss halfway."""

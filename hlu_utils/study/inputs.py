@@ -17,7 +17,7 @@ from hlu_utils.models.settings import BACKBONES, Recipe
 from hlu_utils.study.keys import key_of
 from hlu_utils.study.parameters import Parameters
 from hlu_utils.study.runs import data_key
-from hlu_utils.study.store import Store
+from hlu_utils.study.store import Store, kept_name
 
 Split = Literal["train", "annotated", "test"]
 
@@ -82,6 +82,18 @@ class Inputs:
             labelling.source_recipe,
         )
         return f"probabilities-{labelling.source}-{key}"
+
+    def needs_encoder(self, labelling: Labelling) -> bool:
+        """Whether the labels need something of the encoder's that is not stored."""
+        takes_features = "features" in labelling.needs
+        if not takes_features and (not labelling.source or labelling.source_recipe):
+            return False
+        labels = self.starting_labels(labelling, 0)[0]
+        if takes_features:
+            name = kept_name(str(labelling.selector), self.dataset.train.images, labels)
+        else:
+            name = self.probabilities_name(labelling, labels)
+        return not self.store.array_path(name).exists()
 
     def log_probabilities(
         self, labelling: Labelling, labels: np.ndarray, split: Split = "train"

@@ -47,6 +47,10 @@ def writing(path: Path) -> Iterator[BinaryIO]:
         raise WriteError(f"Cannot write {path}: {cause}.") from error
 
 
+def kept_name(name: str, *args: Any, **kwargs: Any) -> str:
+    return f"{name}-{key_of(*args, kwargs)}"
+
+
 class Store:
     def __init__(self, folder: Path, reuse_published: bool = False) -> None:
         self.folder = folder
@@ -70,7 +74,7 @@ class Store:
 
     def keep(self, name: str, function: Callable, *args: Any, **kwargs: Any) -> np.ndarray:
         """The function's result, under the name and the content of all its arguments."""
-        return self.array(f"{name}-{key_of(*args, kwargs)}", lambda: function(*args, **kwargs))
+        return self.array(kept_name(name, *args, **kwargs), lambda: function(*args, **kwargs))
 
     def stored(self, name: str) -> np.ndarray | None:
         """The array, if it is in the cache and whole. A damaged one is removed."""

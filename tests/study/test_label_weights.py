@@ -4,6 +4,7 @@ import pytest
 from hlu_utils import InputError, Study, dilute, nearest_classes, select_pool
 from hlu_utils.labels.noise import synthetic_labels
 from hlu_utils.labels.schemes import SCHEMES
+from hlu_utils.models import encoder
 
 
 def test_nss_dilution_is_the_chapters_four_lines(tiny):
@@ -99,3 +100,19 @@ def test_the_exact_synthetic_noise_favours_birds_as_the_release_does(cifar):
 def test_a_scheme_with_a_loss_is_left_out_where_the_method_has_its_own(tiny):
     study = Study(tiny, schemes="clean, one_annotator_gce", methods="duq")
     assert list(study.grid.left_out()) == ["one_annotator_gce"]
+
+
+def test_feature_density_needs_the_extra_only_until_its_scores_are_stored(tiny, monkeypatch):
+    name = "feature_density_dilution"
+    monkeypatch.setattr("hlu_utils.models.encoder_extra.find_spec", lambda _: None)
+    study = Study(tiny, schemes=["clean", name])
+    assert "encoder extra" in study.grid.left_out()[name]
+    assert {run.scheme for run in study.grid.runs()} == {"clean"}
+
+    with monkeypatch.context() as installed:
+        installed.setattr("hlu_utils.models.encoder_extra.find_spec", lambda _: True)
+        installed.setattr(encoder, "encoder_features", lambda images, _: images[:, 0, :, 0])
+        study.weights(name)
+    other_pool = Study(tiny, schemes=[name], pool_fraction=0.2)
+    assert not other_pool.grid.needs_encoder(other_pool.grid.runs())
+    assert (other_pool.weights(name).sum(axis=1) > 1).mean() == pytest.approx(0.2, abs=0.01)
