@@ -67,7 +67,9 @@ def clean_material(
 def _audited(inputs: Inputs, table: Mapping[str, Any], used: set) -> list[tuple[str, str, str]]:
     """Row name, piece and source: the pieces in use, then those that rest on each source."""
     on_source = [name for name, piece in table.items() if "probabilities" in piece.needs]
-    plain = [(name, name, "") for name in table if name in used and name not in on_source]
+    # These would need the encoder for images on which no run uses it.
+    on_features = [name for name, piece in table.items() if "features" in piece.needs]
+    plain = [(name, name, "") for name in table if name in used - {*on_source, *on_features}]
     sources = probability_sources(inputs)
     return plain + [(f"{name}_{source}", name, source) for source in sources for name in on_source]
 

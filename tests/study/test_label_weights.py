@@ -113,6 +113,7 @@ def test_feature_density_needs_the_extra_only_until_its_scores_are_stored(tiny, 
         installed.setattr("hlu_utils.models.encoder_extra.find_spec", lambda _: True)
         installed.setattr(encoder, "encoder_features", lambda images, _: images[:, 0, :, 0])
         study.weights(name)
+    assert "feature_density" not in set(study.selectors().selector)
     other_pool = Study(tiny, schemes=[name], pool_fraction=0.2)
     assert not other_pool.grid.needs_encoder(other_pool.grid.runs())
     assert (other_pool.weights(name).sum(axis=1) > 1).mean() == pytest.approx(0.2, abs=0.01)
