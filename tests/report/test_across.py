@@ -94,12 +94,13 @@ def test_a_variant_stands_beside_its_claim_and_does_not_change_its_standing(monk
     varied = varied.assign(variant=["nss_dilution_clusters10", "nss_dilution_clusters300"])
     text = headlines.findings(tables._replace(variants=varied), premise(cifar10=0.5))
     assert (
-        "accuracy is 2.0 points lower. In the short-training study we also try drawing the added "
-        "labels from 10 and 300 clusters of images. Then of the 2 comparisons, 1 supports it and 1 "
-        "is inconclusive: accuracy is 1.0 to 3.0 points higher."
+        "accuracy is 2.0 points lower. We also vary a choice of ours in the short-training study. "
+        "Of the 2 comparisons with 10 and 300 clusters, 1 supports it and 1 is inconclusive: "
+        "accuracy is 1.0 to 3.0 points higher than under human noise."
     ) in under("What fails in every study that tests it", text)
 
-    monkeypatch.setattr(studies.page, "say", (said := []).append)
+    said = []
+    monkeypatch.setattr(studies.page, "say", lambda first, *_: said.append(first))
     studies.read_variants(varied, tables.verdicts)
     assert said[0] == f"Another choice changes the outcome for these claims: *{REPAIR}*."
     studies.read_variants(varied.assign(verdict=AGAINST), tables.verdicts)
@@ -171,7 +172,7 @@ def test_the_best_epochs_are_given_for_the_studies_that_test_them(monkeypatch):
 @pytest.mark.parametrize(
     ("gains", "advice"),
     [
-        ((-0.02, 0), "**We recommend *One annotator (robust loss)*.**"),
+        ((-0.02, 0), "**In that setting we recommend *One annotator (robust loss)*.**"),
         ((0, 0), "nothing here argues against the simpler way"),
         ((-0.02, 0.02), "there is no winner"),
         ((0, 0.02), "**Graded dilution does best:**"),
@@ -181,4 +182,5 @@ def test_a_baseline_that_wins_is_recommended(gains, advice):
     rows = [("relabelled", 0.03), *(("one_annotator_gce", gain) for gain in gains)]
     rivals = pd.DataFrame(rows, columns=["baseline", "effect"]).assign(why_no_verdict="")
     rivals = rivals.assign(low=rivals.effect - 0.01, high=rivals.effect + 0.01)
-    assert advice in beyond.recommendation(rivals)
+    assert advice in (text := beyond.recommendation(rivals))
+    assert "clearly beats *Relabelled*" in text

@@ -184,25 +184,31 @@ def recommendation(rivals: pd.DataFrame) -> str:
     signs = clear_sign(rivals).groupby(rivals.baseline, sort=False)
     is_ahead, is_behind = signs.max() > 0, signs.min() < 0
     gains = rivals.groupby("baseline", sort=False).effect.mean()
-    if len(winners := gains[is_behind & ~is_ahead]):
-        return (
-            f"**We recommend {scheme(winners.idxmin())}.** It is clearly more accurate than graded "
-            "dilution on at least one kind of test image, and clearly less accurate on none."
+    beats = ""
+    if len(beaten := gains.index[is_ahead & ~is_behind]):
+        beats = (
+            f"clearly beats {listing(map(scheme, beaten))} on at least one kind of test image, and "
+            "clearly loses on none."
         )
-    if len(level := gains.index[~is_ahead]):
-        return (
+    if len(winners := gains[is_behind & ~is_ahead]):
+        advice = (
+            f"**In that setting we recommend {scheme(winners.idxmin())}.** It is clearly more "
+            "accurate than graded dilution on at least one kind of test image, and clearly less "
+            "accurate on none."
+        )
+    elif len(level := gains.index[~is_ahead]):
+        advice = (
             f"Graded dilution is not clearly more accurate than {' or '.join(map(scheme, level))} "
             "on any kind of test image, so **nothing here argues against the simpler way**."
         )
-    if len(mixed := gains.index[is_behind]):
-        return (
+    elif len(mixed := gains.index[is_behind]):
+        advice = (
             f"Graded dilution is clearly more accurate than {listing(map(scheme, mixed))} on some "
             "kinds of test image and clearly less so on others, so **there is no winner**."
         )
-    return (
-        f"**Graded dilution does best:** it clearly beats {listing(map(scheme, gains.index))} on "
-        "at least one kind of test image, and clearly loses on none."
-    )
+    else:
+        return f"**Graded dilution does best:** it {beats}"
+    return advice + (beats and f" Graded dilution {beats}")
 
 
 def baselines(study: Study, rivals: pd.DataFrame) -> str:
@@ -211,7 +217,8 @@ def baselines(study: Study, rivals: pd.DataFrame) -> str:
     if len(rivals):
         comparisons.draw(rivals)
         comparisons.read(rivals)
-        advice.append(recommendation(rivals))
+        scale = wording.training_scale(study.params, len(study.data))
+        advice.append(f"We compare them {scale}. {recommendation(rivals)}")
     if lacks := comparisons.lacking(study, *_RIVALS):
         page.say(lacks)
         advice.append("This study lacks some of the simpler ways, so it cannot name the best.")
@@ -227,7 +234,7 @@ def baselines(study: Study, rivals: pd.DataFrame) -> str:
             comparisons.draw(rows, f", {where}")
             page.say("Right of zero, graded dilution is ahead.")
             comparisons.read(rows)
-            advice.append(f"We compared them {where}. {recommendation(rows)}")
+            advice.append(f"We have compared them {where}. {recommendation(rows)}")
     return " ".join(advice)
 
 

@@ -67,8 +67,8 @@ def read_variants(varied: pd.DataFrame, decided: pd.DataFrame) -> None:
         own = own[own.method.isin(rows.method)]
         lines.append(
             f"**{sentence(f'the paper says that {STATEMENTS[claim]}')}** "
-            + sentence(f"with our choice {in_studies([name])}, {variants.outcome(own)}")
-            + "".join(f" {text}" for text in variants.also_tried(rows, claim, several=False))
+            + variants.outcome(own, f"with our choice {in_studies([name])}")
+            + "".join(f" {text}" for text in variants.outcomes(rows))
         )
         if any(
             headlines.standing(some) != headlines.standing(own)
@@ -78,7 +78,9 @@ def read_variants(varied: pd.DataFrame, decided: pd.DataFrame) -> None:
     page.say(
         f"Another choice changes the outcome for these claims: {'; '.join(changed)}."
         if changed
-        else "None of these choices changes the outcome for its claim."
+        else "None of these choices changes the outcome for its claim.",
+        "By the outcome we mean whether a claim has support, contradiction, both or neither. Each "
+        "variant is trained with one method, so we count only that method's comparisons here.",
     )
     page.bullets(*lines)
 
