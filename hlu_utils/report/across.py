@@ -9,7 +9,7 @@ import pandas as pd
 from hlu_utils import shipped
 from hlu_utils.data.dataset import Dataset
 from hlu_utils.evaluation.claims import NOT_RUN
-from hlu_utils.evaluation.variants import judge_variants
+from hlu_utils.evaluation.variants import RECOUNTED, judge_variants
 from hlu_utils.labels.schemes import BASELINES
 from hlu_utils.report.wording import TEST_SETS, training_scale
 from hlu_utils.study import audits
@@ -101,6 +101,7 @@ def tables_of(study: Study, results: Results, verdicts: pd.DataFrame) -> Tables:
         about[f"{scheme}_in_one_class"] = crowding
     about["backbone"] = params.backbone
     comparisons, variants = [], []
+    others = [name for name in params.schemes if name != f"{RECOUNTED}{params.clusters}"]
     for checkpoint in sorted(params.checkpoints):
         tested = Results(results.records, study.inputs, checkpoint)
         gain = tested.against(as_given(study.dataset), ["graded_dilution"], ["accuracy"], TEST_SETS)
@@ -109,7 +110,7 @@ def tables_of(study: Study, results: Results, verdicts: pd.DataFrame) -> Tables:
             tested.against(*pair, ["accuracy"], TEST_SETS).assign(checkpoint=checkpoint)
             for pair in _FURTHER.items()
         ]
-        varied = judge_variants(tested.difference, params.schemes, tested.method)
+        varied = judge_variants(tested.difference, others, tested.method)
         has_verdict = varied.metric.map(tested.why_no_verdict) == ""
         variants.append(varied[has_verdict].assign(checkpoint=checkpoint))
     frames = (pd.DataFrame([about]), verdicts, pd.concat(comparisons), learning_curves(results))

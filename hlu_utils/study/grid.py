@@ -29,6 +29,8 @@ class Grid:
                 scheme_named(name).loss != Recipe.loss and not METHODS[params.methods[0]].takes_loss
             ):
                 left_out[name] = "the study's first method has a loss of its own"
+            elif scheme_named(name).method not in (None, *params.methods):
+                left_out[name] = "its method is not among the study's"
             elif self._wants_absent_features(found := built_in_runs(name, params, dataset)):
                 left_out[name] = "it needs the encoder extra, which is not installed"
             else:

@@ -26,7 +26,7 @@ def invented(learnt, *verdicts):
     ]
     return across.Tables(
         pd.DataFrame({"study": list(learnt)} | about),
-        rows.assign(test_set="corruption"),
+        rows.assign(test_set="corruption", interval_over="seeds and images"),
         pd.DataFrame(columns=["study", "checkpoint", *COMPARISON_COLUMNS]),
         pd.DataFrame(
             curves, columns=["study", "scheme", "epoch", "wrong_labels_learnt", "is_best"]
@@ -94,17 +94,18 @@ def test_a_variant_stands_beside_its_claim_and_does_not_change_its_standing(monk
     varied = varied.assign(variant=["nss_dilution_clusters10", "nss_dilution_clusters300"])
     text = headlines.findings(tables._replace(variants=varied), premise(cifar10=0.5))
     assert (
-        "accuracy is 2.0 points lower. We also vary a choice of ours in the short-training study. "
-        "Of the 2 comparisons with 10 and 300 clusters, 1 supports it and 1 is inconclusive: "
-        "accuracy is 1.0 to 3.0 points higher than under human noise."
+        "accuracy is 2.0 points lower. We also try this in other forms in the short-training "
+        "study, for the plain network only. Of the 2 comparisons with 10 and 300 clusters, "
+        "1 supports it and 1 is inconclusive: accuracy is 1.0 to 3.0 points higher "
+        "than under human noise."
     ) in under("What fails in every study that tests it", text)
 
     said = []
     monkeypatch.setattr(studies.page, "say", lambda first, *_: said.append(first))
     studies.read_variants(varied, tables.verdicts)
-    assert said[0] == f"Another choice changes the outcome for these claims: *{REPAIR}*."
+    assert said[0] == f"A variant changes the outcome for these claims: *{REPAIR}*."
     studies.read_variants(varied.assign(verdict=AGAINST), tables.verdicts)
-    assert said[2] == "None of these choices changes the outcome for its claim."
+    assert said[2] == "No variant changes the outcome for its claim."
 
 
 @pytest.mark.parametrize(

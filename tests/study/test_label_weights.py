@@ -117,3 +117,9 @@ def test_feature_density_needs_the_extra_only_until_its_scores_are_stored(tiny, 
     other_pool = Study(tiny, schemes=[name], pool_fraction=0.2)
     assert not other_pool.grid.needs_encoder(other_pool.grid.runs())
     assert (other_pool.weights(name).sum(axis=1) > 1).mean() == pytest.approx(0.2, abs=0.01)
+
+
+@pytest.mark.parametrize(("methods", "n_runs"), [("vanilla", 1), ("vanilla, duq", 3)])
+def test_the_full_penalty_is_trained_only_where_duq_is_asked_for(tiny, methods, n_runs):
+    study = Study(tiny, schemes="clean, human_noise_full_penalty", methods=methods, seeds=0)
+    assert len(study.grid.runs()) == n_runs

@@ -102,7 +102,7 @@ def answers(study: Study, results: Results, sweep: pd.DataFrame, *tables: pd.Dat
     }
     found = [answer(text, pick(compared, *pair), yes) for pair, (text, yes) in questions.items()]
     recounted = compared[compared.scheme.str.startswith(RECOUNTED)]
-    found.insert(2, answer("Is another number of clusters more accurate?", recounted, accurate))
+    found.insert(2, answer("Are the other numbers of clusters more accurate?", recounted, accurate))
     if sizes := pool_sizes(sweep):
         why = results.why_no_verdict("accuracy")
         reading = f"This study cannot tell, because {why}." if why else sizes

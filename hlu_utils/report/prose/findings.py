@@ -13,7 +13,7 @@ from hlu_utils.report.markup import term
 from hlu_utils.report.prose import claims, headlines
 from hlu_utils.report.prose.claims import JUDGED, STATEMENTS
 from hlu_utils.report.prose.comparisons import lacking, show
-from hlu_utils.report.prose.variants import outcomes
+from hlu_utils.report.prose.variants import also_tried
 from hlu_utils.report.wording import count, number, percent, sentence, training_scale
 from hlu_utils.study import audits
 from hlu_utils.study.results import Results
@@ -171,11 +171,11 @@ def limits(study: Study, summary: across.Tables) -> None:
         "verdict on our reading of it.",
     )
     if len(varied := across.deciding(summary.variants)):
-        page.say("The verdicts rest on our own choices. By the same rules, others give this.")
+        page.say("Some verdicts could rest on the form of a scheme, so we judge variants too.")
         page.bullets(
             *(
-                f"{_named(claim)} {' '.join(outcomes(rows))}"
-                for claim, rows in varied.groupby("claim", sort=False)
+                f"{_named(claim)} {' '.join(also_tried(varied, claim, several=False))}"
+                for claim in varied.claim.unique()
             )
         )
 

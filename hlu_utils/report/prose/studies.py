@@ -59,7 +59,7 @@ def read_effects(verdicts: pd.DataFrame) -> None:
 def read_variants(varied: pd.DataFrame, decided: pd.DataFrame) -> None:
     """Each variant beside the comparisons whose place it takes."""
     if varied.empty:
-        page.say("No published study has tried another choice yet.")
+        page.say("No published study has a variant.")
         return
     lines, changed = [], []
     for (name, claim), rows in varied.groupby(["study", "claim"], sort=False):
@@ -67,18 +67,20 @@ def read_variants(varied: pd.DataFrame, decided: pd.DataFrame) -> None:
         own = own[own.method.isin(rows.method)]
         lines.append(
             f"**{sentence(f'the paper says that {STATEMENTS[claim]}')}** "
-            + variants.outcome(own, f"with our choice {in_studies([name])}")
+            + variants.outcome(own, f"in the main form {in_studies([name])}")
             + "".join(f" {text}" for text in variants.outcomes(rows))
         )
+        if set(own.interval_over) == {"seeds"} != set(rows.interval_over):
+            lines[-1] += " Only the variant's intervals allow for the test images."
         if any(
             headlines.standing(some) != headlines.standing(own)
             for _, some in rows.groupby("variant")
         ):
             changed.append(f"*{claim}*")
     page.say(
-        f"Another choice changes the outcome for these claims: {'; '.join(changed)}."
+        f"A variant changes the outcome for these claims: {'; '.join(changed)}."
         if changed
-        else "None of these choices changes the outcome for its claim.",
+        else "No variant changes the outcome for its claim.",
         "By the outcome we mean whether a claim has support, contradiction, both or neither. Each "
         "variant is trained with one method, so we count only that method's comparisons here.",
     )

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 import pandas as pd
 
 from hlu_utils.evaluation.variants import RECOUNTED
+from hlu_utils.models.settings import METHODS
 from hlu_utils.report.prose.claims import in_studies, sizes, tally
 from hlu_utils.report.wording import listing, sentence
 
 _TRIED = {
-    "human_noise_full_penalty": "with DUQ trained under the stronger penalty of its own authors",
+    "human_noise_full_penalty": "under the stronger training penalty of DUQ's own authors",
     "synthetic_noise_exact": "with the very rule of the authors' code",
     "synthetic_noise_original": "with the rule as its inventors gave it",
     "human_noise_shuffled": "in the fairest test, which shuffles the annotators' labels within "
@@ -37,8 +38,14 @@ def outcomes(rows: pd.DataFrame) -> Iterator[str]:
         yield outcome(rows[is_recounted], f"with {counts} clusters")
 
 
+def with_method(rows: pd.DataFrame) -> str:
+    """A claim's own comparisons may cover several methods, and a variant's never do."""
+    method = rows.method.iloc[0]
+    return f"for {'the plain network' if method == 'vanilla' else METHODS[method].title} only"
+
+
 def also_tried(variants: pd.DataFrame, claim: str, several: bool) -> Iterator[str]:
     for name, rows in variants[variants.claim == claim].groupby("study", sort=False):
         where = f" {in_studies([str(name)])}" if several else ""
-        yield f"We also vary a choice of ours{where}."
+        yield f"We also try this in other forms{where}, {with_method(rows)}."
         yield from outcomes(rows)
