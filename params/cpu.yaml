@@ -12,6 +12,14 @@ schemes:
   - nss_dilution
   - nss_dilution_pool10
   - nss_dilution_pool70
+  - nss_dilution_clusters10
+  - nss_dilution_clusters30
+  - nss_dilution_clusters300
+  - feature_density_dilution
+  - synthetic_noise_exact
+  - synthetic_noise_original
+  - human_noise_shuffled
+  - human_noise_full_penalty
   - label_smoothing
   - nss_equal_weight
   - nss_copies
@@ -24,6 +32,9 @@ schemes:
   - hybrid_dilution
   - graded_dilution
   - relabelled
+  - one_annotator_distilled
+  - one_annotator_smoothed
+  - one_annotator_gce
   - semantic_dilution_network
   - hybrid_dilution_network
   - graded_dilution_network

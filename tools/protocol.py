@@ -20,8 +20,7 @@ from tools.compact import write_compact
 
 _REPEATED = ["one_annotator", "graded_dilution", "relabelled"]
 _CLUSTERS = [f"nss_dilution_clusters{count}" for count in (10, 30, 300)]
-# Each part's profile and what it changes. A variant joins cpu.yaml once its runs are published,
-# so that `hlu run cpu` never needs to train.
+# Each part's profile and what it changes.
 PARTS: dict[str, tuple[str, dict[str, Any]]] = {
     "table1": ("cpu", {"methods": "vanilla", "schemes": list(PAPER_SCHEMES)}),
     "memorise": ("memorise", {}),

@@ -91,17 +91,30 @@ texts:
 
     - MC Dropout and DUQ, two methods for estimating uncertainty, do not repair that
     harm. Of the 16 comparisons, 14 support it and 2 are inconclusive. It is tested
-    only in the short-training and pretrained studies.
+    only in the short-training and pretrained studies. We also try this in other forms
+    in the short-training study, for DUQ only. Under the stronger training penalty
+    of DUQ''s own authors, all 4 comparisons support it.
 
     - Wrong labels from a random rule do not have the same effect as annotators''
     wrong labels. Of the 8 comparisons, 6 support it and 2 are inconclusive. It is
     tested only in the short-training and pretrained studies. But the rule sends on
     average 73% of its wrong labels to a single class, and the annotators 15%, which
-    alone could make a difference.
+    alone could make a difference. We also try this in other forms in the short-training
+    study, for the plain network only. With the very rule of the authors'' code, all
+    4 comparisons support it: accuracy is 9.2 to 14.1 points lower, and entropy is
+    0.52 to 0.55 bits lower than under human noise. Of the 4 comparisons with the
+    rule as its inventors gave it, 3 support it and 1 is inconclusive: accuracy is
+    0.5 to 2.7 points lower, and entropy is 0.16 to 0.19 bits higher than under human
+    noise. Of the 4 comparisons in the fairest test, which shuffles the annotators''
+    labels within each class, 3 support it and 1 contradicts it: accuracy is 0.0 to
+    1.7 points lower, and entropy is 0.13 to 0.15 bits higher than under human noise.
 
     - Diluting the images whose pixels are least like the rest of their class leaves
     a network more certain than diluting those of worst quality. Of the 14 comparisons,
-    13 support it and 1 is inconclusive.
+    13 support it and 1 is inconclusive. We also try this in other forms in the short-training
+    study, for the plain network only. With a pretrained encoder''s view of the images
+    in place of pixels, both comparisons support it: entropy is 0.014 to 0.091 bits
+    lower than with the paper''s dilution.
 
     - Keeping every annotator''s label gives higher accuracy than diluting in any
     of the paper''s three ways: by quality, by unusual pixels or at random. Accuracy
@@ -126,7 +139,9 @@ texts:
     it: entropy is 0.073 to 0.32 bits lower. In the memorising study, both comparisons
     are inconclusive: entropy is 0.58 to 0.61 bits lower. If the last epoch is tested
     instead in the memorising study, then both comparisons contradict it: entropy
-    is 0.29 to 0.34 bits higher.
+    is 0.29 to 0.34 bits higher. We also try this in other forms in the short-training
+    study, for the plain network only. With 10, 30 and 300 clusters, all 6 comparisons
+    support it: entropy is 0.30 to 0.44 bits lower than under human noise.
 
     - The paper says that dilution leaves a network more accurate than human noise
     does. Of the 6 comparisons in the short-training study, 1 supports it, 2 contradict
@@ -136,7 +151,10 @@ texts:
     are inconclusive: accuracy is 2.2 to 4.4 points higher. Where it is contradicted,
     we rule out an effect large enough to matter, but do not show the opposite. If
     the last epoch is tested instead in the memorising study, then both comparisons
-    support it: accuracy is 4.3 to 9.1 points higher.
+    support it: accuracy is 4.3 to 9.1 points higher. We also try this in other forms
+    in the short-training study, for the plain network only. Of the 6 comparisons
+    with 10, 30 and 300 clusters, 2 support it, 1 contradicts it and 3 are inconclusive:
+    accuracy is between 1.3 points lower and 2.2 points higher than under human noise.
 
     - The paper says that diluting the images of worst quality leaves a network more
     certain than diluting random ones. Of the 6 comparisons in the short-training
@@ -201,8 +219,8 @@ texts:
     with just replacing each label by the likeliest class, accuracy is 0.2 to 0.4
     points higher in the short-training and pretrained studies, which could be chance.
     Compared with other simple remedies, such as training on that model''s view alone,
-    accuracy is between 0.4 points lower and 1.2 points higher in the pretrained study,
-    though chance is ruled out in only 4 of the 6 comparisons.
+    accuracy is between 0.5 points lower and 8.5 points higher in the short-training
+    and pretrained studies, though chance is ruled out in only 8 of the 12 comparisons.
 
 
     **What is still untested.** No study has the paper''s own scale: width 64, for
@@ -212,24 +230,27 @@ texts:
   parameters: "```yaml\ndataset: cifar10\nimage_size: 32\ntest_fraction: 0.2\nvalidation_fraction:\
     \ 0.1\nschemes: [clean, human_noise, synthetic_noise, human_dilution, random_dilution,\n\
     \  density_dilution, nss_dilution, nss_dilution_pool10, nss_dilution_pool70,\n\
-    \  label_smoothing, nss_equal_weight, nss_copies, nss_random_labels, majority_vote,\n\
-    \  vote_shares, one_annotator, one_annotator_nss, semantic_dilution, hybrid_dilution,\n\
-    \  graded_dilution, relabelled, semantic_dilution_network, hybrid_dilution_network,\n\
-    \  graded_dilution_network, relabelled_network]\nmethods: [vanilla, mc_dropout,\
-    \ duq]\nseeds: [0, 1, 2]\npool_fraction: 0.4\nclusters: 100\nchannel_order: bgr\n\
-    dilution_form: soft\nprobability_source: encoder\nbackbone: resnet\nwidth: 16\n\
-    stem_stride: 2\nepochs: 6\nbatch_size: 128\nlearning_rate: 0.15\nschedule: one_cycle\n\
-    momentum: 0.9\nnesterov: true\nweight_decay: 0.0005\ncrop_padding: 2\nflip: alternating\n\
-    precision: mixed\ndropout: 0.5\ndropout_samples: 30\nduq_learning_rate: 0.2\n\
-    duq_dimensions: 128\nduq_length_scale: 0.1\nduq_centroid_memory: 0.99\nduq_penalty:\
-    \ 0.05\nduq_penalty_every: 4\ncheckpoints: [last]\nshift_images: 1000\nangles:\
-    \ [0, 12, 24, 36, 48, 60, 72, 84, 96, 108, 120, 132, 144, 156, 168,\n  180]\n\
-    corruptions: [gaussian_noise, shot_noise, impulse_noise, speckle_noise,\n  gaussian_blur,\
-    \ defocus_blur, glass_blur, motion_blur, zoom_blur, snow,\n  frost, fog, spatter,\
-    \ brightness, contrast, saturate, elastic_transform,\n  pixelate, jpeg_compression]\n\
-    severities: [1, 2, 3, 4, 5]\ncorruption_source: generated\ndevice: auto\nreuse_published:\
-    \ true\n```"
-  runs: This book's study has 117 runs of 25 schemes.
+    \  nss_dilution_clusters10, nss_dilution_clusters30, nss_dilution_clusters300,\n\
+    \  feature_density_dilution, synthetic_noise_exact, synthetic_noise_original,\n\
+    \  human_noise_shuffled, human_noise_full_penalty, label_smoothing, nss_equal_weight,\n\
+    \  nss_copies, nss_random_labels, majority_vote, vote_shares, one_annotator,\n\
+    \  one_annotator_nss, semantic_dilution, hybrid_dilution, graded_dilution,\n \
+    \ relabelled, one_annotator_distilled, one_annotator_smoothed, one_annotator_gce,\n\
+    \  semantic_dilution_network, hybrid_dilution_network, graded_dilution_network,\n\
+    \  relabelled_network]\nmethods: [vanilla, mc_dropout, duq]\nseeds: [0, 1, 2]\n\
+    pool_fraction: 0.4\nclusters: 100\nchannel_order: bgr\ndilution_form: soft\nprobability_source:\
+    \ encoder\nbackbone: resnet\nwidth: 16\nstem_stride: 2\nepochs: 6\nbatch_size:\
+    \ 128\nlearning_rate: 0.15\nschedule: one_cycle\nmomentum: 0.9\nnesterov: true\n\
+    weight_decay: 0.0005\ncrop_padding: 2\nflip: alternating\nprecision: mixed\ndropout:\
+    \ 0.5\ndropout_samples: 30\nduq_learning_rate: 0.2\nduq_dimensions: 128\nduq_length_scale:\
+    \ 0.1\nduq_centroid_memory: 0.99\nduq_penalty: 0.05\nduq_penalty_every: 4\ncheckpoints:\
+    \ [last]\nshift_images: 1000\nangles: [0, 12, 24, 36, 48, 60, 72, 84, 96, 108,\
+    \ 120, 132, 144, 156, 168,\n  180]\ncorruptions: [gaussian_noise, shot_noise,\
+    \ impulse_noise, speckle_noise,\n  gaussian_blur, defocus_blur, glass_blur, motion_blur,\
+    \ zoom_blur, snow,\n  frost, fog, spatter, brightness, contrast, saturate, elastic_transform,\n\
+    \  pixelate, jpeg_compression]\nseverities: [1, 2, 3, 4, 5]\ncorruption_source:\
+    \ generated\ndevice: auto\nreuse_published: true\n```"
+  runs: This book's study has 150 runs of 36 schemes.
   scale: '**CIFAR-10**, with people''s votes from CIFAR-10N: 45,000 to train, 5,000
     to validate, 10 classes. We train ResNet-18 at width 16 for 6 epochs, with 3 seeds.
     The paper trains ResNet-18 at width 64 for 200 epochs.'
