@@ -183,5 +183,7 @@ def test_a_baseline_that_wins_is_recommended(gains, advice):
     rows = [("relabelled", 0.03), *(("one_annotator_gce", gain) for gain in gains)]
     rivals = pd.DataFrame(rows, columns=["baseline", "effect"]).assign(why_no_verdict="")
     rivals = rivals.assign(low=rivals.effect - 0.01, high=rivals.effect + 0.01)
+    rivals["test_set"] = ["clean", "clean", "corruption"]
     assert advice in (text := beyond.recommendation(rivals))
     assert "clearly beats *Relabelled*" in text
+    assert "But against *Relabelled* its lead is clear only on unshifted images" in text

@@ -190,6 +190,12 @@ def recommendation(rivals: pd.DataFrame) -> str:
             f"clearly beats {listing(map(scheme, beaten))} on at least one kind of test image, and "
             "clearly loses on none."
         )
+        under_shift = rivals.baseline[(clear_sign(rivals) > 0) & (rivals.test_set != "clean")]
+        if narrowly := [scheme(name) for name in beaten if name not in set(under_shift)]:
+            beats += (
+                f" But against {listing(narrowly)} its lead is clear only on unshifted images, "
+                "and not under either shift."
+            )
     if len(winners := gains[is_behind & ~is_ahead]):
         advice = (
             f"**In that setting we recommend {scheme(winners.idxmin())}.** It is clearly more "
