@@ -167,4 +167,5 @@ def test_an_auroc_is_read_from_its_interval(low, high, reading):
 def test_a_chapter_says_which_epoch_it_shows(tiny, checkpoints, words):
     note = scale_note(Study(tiny, checkpoints=checkpoints))
     assert words in note
+    assert ("at its best epoch" in note) == (checkpoints[0] == "best")
     assert ("most accurate" in note) == ("best" in checkpoints)

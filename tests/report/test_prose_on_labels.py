@@ -14,7 +14,6 @@ from hlu_utils.labels.agreement import wrong_votes
 from hlu_utils.report.figures.images import gallery
 from hlu_utils.report.figures.quality import image_statistics
 from hlu_utils.report.prose import dilution, disagreement, opening, quality, training
-from hlu_utils.report.wording import scale_note
 from hlu_utils.study.audits import COLUMNS
 
 UNTESTED = {"auroc": np.nan}
@@ -119,8 +118,3 @@ def test_the_training_answer_needs_human_noise_to_speak_of_memorising(tiny, trai
     assert "**This study cannot say whether" in answer(Study(tiny))
     assert "has not memorised most" in answer(Study(tiny, schemes=["clean", "human_noise"]))
     assert "With only 16 validation images" in answer(Study(tiny))
-
-
-@pytest.mark.parametrize(("checkpoints", "is_said"), [("best, last", True), ("last", False)])
-def test_a_chapter_says_if_it_shows_the_best_epoch(tiny, checkpoints, is_said):
-    assert ("at its best epoch" in scale_note(Study(tiny, checkpoints=checkpoints))) == is_said
