@@ -23,18 +23,10 @@ class Grid:
         params, dataset = self.params, self.inputs.dataset
         runs, left_out = {}, {}
         for name in params.schemes:
-            if reason := why_impossible(labelling_of(name, params, dataset), dataset):
+            if reason := self._why_left_out(name):
                 left_out[name] = reason
-            elif (
-                scheme_named(name).loss != Recipe.loss and not METHODS[params.methods[0]].takes_loss
-            ):
-                left_out[name] = "the study's first method has a loss of its own"
-            elif scheme_named(name).method not in (None, *params.methods):
-                left_out[name] = "its method is not among the study's"
-            elif self._wants_absent_features(found := built_in_runs(name, params, dataset)):
-                left_out[name] = "it needs the encoder extra, which is not installed"
             else:
-                runs[name] = found
+                runs[name] = built_in_runs(name, params, dataset)
         for name, entry in own_schemes.entries(self.store, dataset).items():
             if name in params.schemes:
                 raise InputError(
@@ -48,6 +40,21 @@ class Grid:
                 runs[name] = []
                 left_out[name] = "its cell has not been run with these parameters"
         return runs, left_out
+
+    def _why_left_out(self, name: str) -> str:
+        params, dataset, scheme = self.params, self.inputs.dataset, scheme_named(name)
+        if reason := why_impossible(labelling := labelling_of(name, params, dataset), dataset):
+            return reason
+        if scheme.loss != Recipe.loss and not METHODS[params.methods[0]].takes_loss:
+            return "the study's first method has a loss of its own"
+        if scheme.method not in (None, *params.methods):
+            return "its method is not among the study's"
+        # Not an error, so that `cpu` can run on its own network without the extra.
+        lacks_features = "features" in labelling.needs and not has_encoder()
+        runs = built_in_runs(name, params, dataset) if lacks_features else []
+        if self.needs_encoder(self.missing(runs)):
+            return "it needs the encoder extra, which is not installed"
+        return ""
 
     def left_out(self) -> dict[str, str]:
         """The schemes that the study cannot have, each with the reason."""
@@ -110,12 +117,6 @@ class Grid:
         if any(BACKBONES[run.recipe.backbone].takes_features for run in missing):
             return True
         return any(map(self.inputs.needs_encoder, {run.labelling for run in missing}))
-
-    def _wants_absent_features(self, runs: list[Run]) -> bool:
-        """Such a scheme is left out, so that `cpu` can run on its own network without the extra."""
-        if has_encoder() or "features" not in runs[0].labelling.needs:
-            return False
-        return self.needs_encoder(self.missing(runs))
 
     def check_ready(self, missing: list[Run]) -> None:
         """Fetch or refuse whatever these runs would otherwise miss halfway."""
