@@ -14,9 +14,8 @@ from hlu_utils.labels.labelling import Labelling
 from hlu_utils.labels.selectors import SELECTORS
 from hlu_utils.report import across, page
 from hlu_utils.report.book import check_destination, make_book
-from hlu_utils.report.figures.results import dot_panels
+from hlu_utils.report.figures.across import effects_by_study
 from hlu_utils.report.prose.headlines import headlines
-from hlu_utils.report.wording import training_scale
 from hlu_utils.spreadsheets import csv_bytes
 from hlu_utils.study import audits, exports, own_schemes
 from hlu_utils.study.records import record_path
@@ -30,10 +29,6 @@ README = Path(__file__).resolve().parents[1] / "README.md"
 # Slow to compute and small to store. None holds an image or an annotator's label.
 ARRAYS = ("probabilities-", "density-", "feature_density-", "kmeans-", "upscaled-")
 FINDINGS = re.compile(r"(?<=<!-- findings -->\n).*?(?=\n<!-- end of findings -->)", re.DOTALL)
-_PICTURED = (
-    "clean", "human_noise", "human_dilution", "random_dilution", "nss_dilution",
-    "one_annotator", "graded_dilution",
-)  # fmt: skip
 
 
 def check_publishable(study: Study) -> None:
@@ -82,9 +77,9 @@ def _gather_arrays(study: Study, folder: Path) -> None:
     labellings = {labelling_of(name, params, study.dataset) for name in params.schemes}
     material = audits.clean_material(inputs, Labelling("clean"), seed=0)
     SELECTORS["density"].score(material)
-    if any(labelling.selector == "feature_density" for labelling in labellings):
-        SELECTORS["feature_density"].score(material)
     for labelling in labellings:
+        if "features" in labelling.needs:
+            SELECTORS[str(labelling.selector)].score(material)
         if labelling.source:
             inputs.log_probabilities(labelling, inputs.starting_labels(labelling, 0)[0])
     folder.mkdir(exist_ok=True)
@@ -106,21 +101,30 @@ def compare_studies(main: Study, further: Iterable[Study]) -> None:
     replace_rows(main.params.dataset, audits.premise_table(main.inputs))
 
 
-def write_readme_findings(study: Study) -> None:
-    per_seed = study.results().per_seed
-    first_method = per_seed[per_seed.method == study.params.methods[0]]
-    rows = pd.concat(first_method[first_method.scheme == scheme] for scheme in _PICTURED)
+def draw_summary(tables: across.Tables, target: Path) -> None:
+    """The paper's two claims for its remedy, in every study."""
+    rows = tables.verdicts.dropna(subset="effect").query(
+        "comparison == 'nss_dilution - human_noise' and method == 'vanilla' "
+        "and test_set == 'corruption'"
+    )
     with plt.style.context(page.STYLE):
-        figure = dot_panels(rows, [[("corruption", "accuracy"), ("corruption", "entropy")]])
-        page.save(figure, shipped.PUBLISHED / "summary.png")
+        figure, axes = plt.subplots(2, figsize=(5.2, 1.9 + 0.25 * len(rows)))
+        for ax, metric in zip(axes, ("accuracy", "entropy"), strict=True):
+            effects_by_study(ax, rows[rows.metric == metric], across.titles(tables.studies))
+        axes[0].set_title("Dilution against human noise")
+        page.save(figure, target)
+
+
+def write_readme_findings(study: Study) -> None:
+    draw_summary(across.published_tables(), shipped.PUBLISHED / "summary.png")
     paragraphs = (
         headlines(study),
         '<img src="book/published/summary.png" width="580" '
-        'alt="Accuracy and entropy on corrupted images, for the main ways to label them">',
-        "Each row is one way to label the training images, tested on corrupted images "
-        f"{training_scale(study.params, len(study.data))}. Further right is more accurate in the "
-        "first panel, and less certain in the second. This is one study alone, and the findings "
-        "above say where the others differ.",
+        'alt="The accuracy and entropy of dilution against human noise, in each study">',
+        "The figure shows the paper's two claims for its remedy, for the plain network on "
+        "corrupted images. The paper expects accuracy to lie right of zero, and entropy left of "
+        "it. Lines are 95% intervals. Where a study tests its best and its last epoch, each has "
+        "a row.",
     )
     readme = README.read_text(encoding="utf-8")
     readme = FINDINGS.sub(lambda _: "\n\n".join(paragraphs), readme)

@@ -9,8 +9,9 @@ import pandas as pd
 from hlu_utils import shipped
 from hlu_utils.data.dataset import Dataset
 from hlu_utils.evaluation.claims import NOT_RUN
-from hlu_utils.evaluation.variants import RECOUNTED, judge_variants
+from hlu_utils.evaluation.variants import judge_variants, variants_among
 from hlu_utils.labels.schemes import BASELINES
+from hlu_utils.labels.semantic import TEACHERS
 from hlu_utils.report.wording import TEST_SETS, training_scale
 from hlu_utils.study import audits
 from hlu_utils.study.results import Results
@@ -55,12 +56,15 @@ PLANS = {
     ),
 }
 STUDIES = {name: plan.title for name, plan in PLANS.items()}
-# Beyond the paper's claims: each baseline, with the schemes that are set against it.
+RIVALS = ("relabelled", *BASELINES)  # of graded dilution
+_ACCURACY, _BOTH = ["accuracy"], ["accuracy", "entropy"]
+# Beyond the paper's claims: each baseline, with the schemes set against it and their metrics.
 _FURTHER = {
-    "clean": ["nss_dilution"],
-    "human_noise": ["nss_random_labels", "nss_equal_weight"],
-    "nss_dilution": ["nss_random_labels"],
-} | {rival: ["graded_dilution"] for rival in ("relabelled", *BASELINES)}
+    "clean": (["nss_dilution"], _ACCURACY),
+    "human_noise": (["nss_copies", "nss_random_labels", "nss_equal_weight"], _BOTH),
+    "nss_dilution": (["nss_random_labels"], _BOTH),
+} | dict.fromkeys(RIVALS, (["graded_dilution"], _ACCURACY))
+_NOISES = ("synthetic_noise", "human_noise", "synthetic_noise_original", "human_noise_shuffled")
 _WATCHED = ["clean", "human_noise", "random_dilution", "nss_dilution"]
 _CURVES = ["scheme", "seed", "epoch", "true_validation_accuracy", "wrong_labels_learnt", "is_best"]
 
@@ -95,22 +99,26 @@ def tables_of(study: Study, results: Results, verdicts: pd.DataFrame) -> Tables:
     params, present = study.params, set(results.per_seed.scheme)
     about: dict[str, object] = {"scale": training_scale(params, len(study.data))}
     about |= {"dataset": params.dataset, "seeds": len(params.seeds)}
-    for scheme in ("synthetic_noise", "human_noise"):
+    for scheme in _NOISES:
         is_telling = scheme in present and study.dataset.n_classes > 2
         crowding = audits.crowding(study.inputs, scheme).mean() if is_telling else np.nan
         about[f"{scheme}_in_one_class"] = crowding
     about["backbone"] = params.backbone
     comparisons, variants = [], []
-    others = [name for name in params.schemes if name != f"{RECOUNTED}{params.clusters}"]
+    sides = variants_among(params.schemes, params.clusters)
+    # Beside the encoder, the study's own network shows what the gain owes to pretraining.
+    graded = ["graded_dilution"]
+    if TEACHERS[params.probability_source].is_pretrained:
+        graded.append("graded_dilution_network")
     for checkpoint in sorted(params.checkpoints):
         tested = Results(results.records, study.inputs, checkpoint)
-        gain = tested.against(as_given(study.dataset), ["graded_dilution"], ["accuracy"], TEST_SETS)
+        gain = tested.against(as_given(study.dataset), graded, _ACCURACY, TEST_SETS)
         comparisons.append(gain.assign(baseline="one_annotator", checkpoint=checkpoint))
         comparisons += [
-            tested.against(*pair, ["accuracy"], TEST_SETS).assign(checkpoint=checkpoint)
-            for pair in _FURTHER.items()
+            tested.against(baseline, *others, TEST_SETS).assign(checkpoint=checkpoint)
+            for baseline, others in _FURTHER.items()
         ]
-        varied = judge_variants(tested.difference, others, tested.method)
+        varied = judge_variants(tested.difference, sides, tested.method)
         has_verdict = varied.metric.map(tested.why_no_verdict) == ""
         variants.append(varied[has_verdict].assign(checkpoint=checkpoint))
     frames = (pd.DataFrame([about]), verdicts, pd.concat(comparisons), learning_curves(results))

@@ -1,7 +1,7 @@
 import numpy as np
 
 from hlu_utils.evaluation.statistics import t_interval
-from hlu_utils.evaluation.variants import judge_variants
+from hlu_utils.evaluation.variants import judge_variants, variants_among
 from hlu_utils.labels.schemes import VARIANTS
 
 SCHEMES = ["clean", *VARIANTS, "nss_dilution_clusters30", "feature_density_dilution"]
@@ -16,7 +16,7 @@ def difference(first, second, metric, test_set):
 
 
 def test_each_variant_is_judged_by_the_rule_of_the_claim_that_it_enters():
-    table = judge_variants(difference, SCHEMES, "vanilla")
+    table = judge_variants(difference, variants_among(SCHEMES, 100), "vanilla")
     found = table[["comparison", "method", "metric", "verdict"]].drop_duplicates()
     assert {" ".join(row) for row in found.to_numpy()} == {
         "human_noise_full_penalty/duq - human_noise duq log_likelihood contradicted",
@@ -33,4 +33,6 @@ def test_each_variant_is_judged_by_the_rule_of_the_claim_that_it_enters():
 
 
 def test_a_study_without_variants_has_no_rows():
-    assert judge_variants(difference, ["clean", "nss_dilution"], "vanilla").empty
+    schemes = ["clean", "nss_dilution", "nss_dilution_pool10", "random_dilution_clusters10", "mine"]
+    sides = variants_among([*schemes, "nss_dilution_clusters30"], own_clusters=30)
+    assert judge_variants(difference, sides, "vanilla").empty

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from hlu_utils.report import across
-from hlu_utils.report.prose import beyond, claims, headlines, studies
+from hlu_utils.report.prose import claims, headlines, studies, variants
 from hlu_utils.study.results import COMPARISON_COLUMNS
 
 HARM, REPAIR = "Human noise lowers accuracy", "NSS dilution raises accuracy"
@@ -69,7 +69,7 @@ def test_a_later_study_that_reverses_a_claim_changes_the_findings():
     tables = invented({"cpu": 0.14, "memorise": 0.96}, *short, *longer)
     text = headlines.findings(tables, premise(cifar10=0.5))
     assert under("What holds in every study that tests it", text) == (
-        "- Human noise makes a network less accurate than clean labels do. "
+        "- **Human noise makes a network less accurate than clean labels do.** "
         "Accuracy is 8.0 to 15.0 points lower. If the last epoch is tested instead in the "
         "memorising study, then the one comparison supports it: accuracy is 25.0 points lower."
     )
@@ -85,27 +85,6 @@ def test_a_later_study_that_reverses_a_claim_changes_the_findings():
     assert "far more briefly" not in text
     assert "Only in the memorising study does the network train long enough" in text
     assert text.index("judge each network at its *best* epoch") < text.index("the last epoch")
-
-
-def test_a_variant_stands_beside_its_claim_and_does_not_change_its_standing(monkeypatch):
-    tables = invented({"cpu": 0.1, "long": 0.9}, ("cpu", "last", REPAIR, -0.02, AGAINST))
-    rows = [("cpu", "last", REPAIR, 0.03, FOR), ("cpu", "last", REPAIR, 0.01, OPEN)]
-    varied = invented({"cpu": 0.1}, *rows).verdicts
-    varied = varied.assign(variant=["nss_dilution_clusters10", "nss_dilution_clusters300"])
-    text = headlines.findings(tables._replace(variants=varied), premise(cifar10=0.5))
-    assert (
-        "accuracy is 2.0 points lower. We also try this in other forms in the short-training "
-        "study, for the plain network only. Of the 2 comparisons with 10 and 300 clusters, "
-        "1 supports it and 1 is inconclusive: accuracy is 1.0 to 3.0 points higher "
-        "than under human noise."
-    ) in under("What fails in every study that tests it", text)
-
-    said = []
-    monkeypatch.setattr(studies.page, "say", lambda first, *_: said.append(first))
-    studies.read_variants(varied, tables.verdicts)
-    assert said[0] == f"A variant changes the outcome for these claims: *{REPAIR}*."
-    studies.read_variants(varied.assign(verdict=AGAINST), tables.verdicts)
-    assert said[2] == "No variant changes the outcome for its claim."
 
 
 @pytest.mark.parametrize(
@@ -170,20 +149,46 @@ def test_the_best_epochs_are_given_for_the_studies_that_test_them(monkeypatch):
     assert "memorising study, the best epoch is 100 to 150 for *Clean* and 61 for *Human" in text
 
 
+def recounted():
+    """Our own number of clusters is contradicted, 10 are supported and 300 are inconclusive."""
+    tables = invented({"cpu": 0.1, "long": 0.9}, ("cpu", "last", REPAIR, -0.02, AGAINST))
+    rows = [("cpu", "last", REPAIR, 0.03, FOR), ("cpu", "last", REPAIR, 0.01, OPEN)]
+    names = pd.Series(["nss_dilution_clusters10", "nss_dilution_clusters300"])
+    varied = invented({"cpu": 0.1}, *rows).verdicts
+    return tables._replace(
+        variants=varied.assign(variant=names, comparison=names + " - human_noise")
+    )
+
+
+def test_a_variant_stands_beside_its_claim_and_does_not_change_its_standing():
+    text = headlines.findings(recounted(), premise(cifar10=0.5))
+    assert (
+        "accuracy is 2.0 points lower.\n  - We vary a detail of this test in the short-training "
+        "study, for the plain network only. Of the 2 comparisons with 10 and 300 clusters, "
+        "1 supports it and 1 is inconclusive: accuracy is 1.0 to 3.0 points higher "
+        "than under human noise. Among those, the support is on corruptions with 10 clusters."
+    ) in under("What fails in every study that tests it", text)
+
+
+def test_the_chapter_says_which_way_each_variant_moves_its_claim(monkeypatch):
+    tables, said, shown = recounted(), [], []
+    monkeypatch.setattr(studies.page, "say", said.append)
+    monkeypatch.setattr(studies.page, "table", lambda frame, _: shown.append(frame))
+    studies.read_variants(tables.variants, tables.verdicts)
+    assert said[0].endswith(
+        f"The claim *{REPAIR}* gains support with *NSS dilution (10 clusters)*, and is no longer "
+        "contradicted with *NSS dilution (10 clusters)* and *NSS dilution (300 clusters)*."
+    )
+    assert list(shown[0].Corruptions.str.split()) == [["-2.0", "✗"], ["+3.0", "✓"], ["+1.0", "?"]]
+    studies.read_variants(tables.variants.assign(verdict=AGAINST), tables.verdicts)
+    assert said[2] == "**No variant changes whether its claim is supported or contradicted.**"
+
+
 @pytest.mark.parametrize(
-    ("gains", "advice"),
-    [
-        ((-0.02, 0), "**In that setting we recommend *One annotator (robust loss)*.**"),
-        ((0, 0), "nothing here argues against the simpler way"),
-        ((-0.02, 0.02), "there is no winner"),
-        ((0, 0.02), "**Graded dilution does best:**"),
-    ],
+    ("accuracy", "entropy", "ending"),
+    [(-0.05, 0.2, "more harm, not less."), (0, -0.2, "less harm."), (-0.05, -0.2, ""), (0, 0, "")],
 )
-def test_a_baseline_that_wins_is_recommended(gains, advice):
-    rows = [("relabelled", 0.03), *(("one_annotator_gce", gain) for gain in gains)]
-    rivals = pd.DataFrame(rows, columns=["baseline", "effect"]).assign(why_no_verdict="")
-    rivals = rivals.assign(low=rivals.effect - 0.01, high=rivals.effect + 0.01)
-    rivals["test_set"] = ["clean", "clean", "corruption"]
-    assert advice in (text := beyond.recommendation(rivals))
-    assert "clearly beats *Relabelled*" in text
-    assert "But against *Relabelled* its lead is clear only on unshifted images" in text
+def test_artificial_noise_is_called_worse_only_if_every_clear_change_is(accuracy, entropy, ending):
+    rows = pd.DataFrame({"metric": ["accuracy", "entropy"], "effect": [accuracy, entropy]})
+    rows = rows.assign(low=rows.effect - 0.01, high=rows.effect + 0.01)
+    assert variants.harm_beside_human_noise(rows).partition("they do ")[2] == ending

@@ -76,6 +76,10 @@ def test_the_premise_is_read_from_every_form_but_the_diagnostic():
     assert "spread widely" not in reading
     assert "spread widely" in claims.premise_reading(audit.assign(reference="vote_entropy"))
     assert reading.endswith("there are 3 figures, from 0.48 to 0.55.")
+    by_class = audit[-1:].assign(selector="class_alone", auroc=0.93)
+    assert claims.premise_reading(pd.concat([audit, by_class])).endswith(
+        "they reach 0.90. Knowing only an image's class gives 0.93."
+    )
 
 
 @pytest.mark.parametrize(
@@ -97,12 +101,26 @@ def test_an_answer_rests_on_the_intervals_under_both_shifts(effects, expected):
     assert expected.format("Compared with *Clean*, *NSS dilution*") in answer
 
 
-def test_a_clear_but_tiny_effect_is_no_plain_yes():
-    rows = pd.DataFrame({"effect": [0.004], "low": 0.003, "high": 0.005}).assign(
+@pytest.mark.parametrize(
+    ("high", "word"),
+    [(0.009, "Yes, but by too little to matter."), (0.011, "Yes, though only slightly.")],
+)
+def test_an_effect_is_too_small_to_matter_only_if_its_whole_interval_is(high, word):
+    rows = pd.DataFrame({"effect": [0.006], "low": 0.003, "high": high}).assign(
         scheme="nss_dilution", baseline="clean", method="vanilla", baseline_method="vanilla",
         metric="accuracy", test_set="rotation", why_no_verdict="",
     )  # fmt: skip
-    assert "Yes, but by too little to matter." in comparisons.answer("?", rows, {"accuracy": 1})
+    assert word in comparisons.answer("?", rows, {"accuracy": 1})
+
+
+def test_an_answer_gives_a_cost_that_has_no_say_in_it():
+    rows = pd.DataFrame({"metric": ["accuracy", "entropy"], "effect": [0.05, 0.3]}).assign(
+        scheme="label_smoothing", baseline="clean", method="vanilla", baseline_method="vanilla",
+        test_set="rotation", why_no_verdict="", low=0.02, high=0.4,
+    )  # fmt: skip
+    text = comparisons.answer("?", rows, {"accuracy": 1, "entropy": 0})
+    assert text.startswith("**?** Yes. ")
+    assert text.endswith("It raises entropy by 0.30 bits on rotations.")
 
 
 @pytest.mark.parametrize(

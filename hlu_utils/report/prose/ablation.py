@@ -5,7 +5,7 @@ import pandas as pd
 
 from hlu_utils.evaluation.metrics import METRICS
 from hlu_utils.evaluation.statistics import Interval
-from hlu_utils.evaluation.variants import RECOUNTED
+from hlu_utils.evaluation.variants import clusters_of
 from hlu_utils.labels.schemes import title_of
 from hlu_utils.report import page
 from hlu_utils.report.prose.comparisons import answer, conclude, pick
@@ -78,6 +78,7 @@ def wrong_weight(study: Study, results: Results) -> None:
 
 def answers(study: Study, results: Results, sweep: pd.DataFrame, *tables: pd.DataFrame) -> None:
     compared, accurate = pd.concat(tables), {"accuracy": 1}
+    at_what_cost = accurate | {"entropy": 0}
     questions = {
         ("nss_dilution", "random_dilution"): (
             "Does BRISQUE's pool make a network more certain than a random pool?",
@@ -85,15 +86,15 @@ def answers(study: Study, results: Results, sweep: pd.DataFrame, *tables: pd.Dat
         ),
         ("nss_random_labels", "nss_dilution"): (
             "Do random added labels give higher accuracy than those from k-means?",
-            accurate,
+            at_what_cost,
         ),
         ("nss_equal_weight", "nss_dilution"): (
             "Is dilution more accurate without the pool's extra weight?",
-            accurate,
+            at_what_cost,
         ),
         ("label_smoothing", "nss_dilution"): (
             "Is mere softening more accurate than dilution?",
-            accurate,
+            at_what_cost,
         ),
         ("one_annotator_nss", "one_annotator"): (
             "Does dilution help someone who has only one annotator's labels?",
@@ -101,7 +102,7 @@ def answers(study: Study, results: Results, sweep: pd.DataFrame, *tables: pd.Dat
         ),
     }
     found = [answer(text, pick(compared, *pair), yes) for pair, (text, yes) in questions.items()]
-    recounted = compared[compared.scheme.str.startswith(RECOUNTED)]
+    recounted = compared[compared.scheme.map(clusters_of).notna()]
     found.insert(2, answer("Are the other numbers of clusters more accurate?", recounted, accurate))
     if sizes := pool_sizes(sweep):
         why = results.why_no_verdict("accuracy")

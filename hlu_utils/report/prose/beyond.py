@@ -14,7 +14,8 @@ from hlu_utils.report.figures import images as pictures
 from hlu_utils.report.figures.results import dot_panels
 from hlu_utils.report.prose import comparisons
 from hlu_utils.report.prose.claims import in_studies
-from hlu_utils.report.prose.comparisons import answer, clear_sign, pick
+from hlu_utils.report.prose.comparisons import answer, pick
+from hlu_utils.report.prose.rivals import recommendation
 from hlu_utils.report.wording import listing, scheme
 from hlu_utils.study import audits
 from hlu_utils.study.parameter_sources import matching_profile
@@ -22,7 +23,6 @@ from hlu_utils.study.results import Results
 from hlu_utils.study.study import Study
 
 _MODELS = {"network": "its own network", "encoder": "the encoder"}
-_RIVALS = ("relabelled", *BASELINES)
 
 
 def source(study: Study, used: Sequence[str]) -> None:
@@ -177,46 +177,6 @@ def overview(results: Results, names: Sequence[str]) -> None:
     )
 
 
-def recommendation(rivals: pd.DataFrame) -> str:
-    """From graded dilution against each simpler way, in accuracy on every test set."""
-    if reasons := [why for why in rivals.why_no_verdict.fillna("") if why]:
-        return f"We recommend none of them, because {reasons[0]}."
-    signs = clear_sign(rivals).groupby(rivals.baseline, sort=False)
-    is_ahead, is_behind = signs.max() > 0, signs.min() < 0
-    gains = rivals.groupby("baseline", sort=False).effect.mean()
-    beats = ""
-    if len(beaten := gains.index[is_ahead & ~is_behind]):
-        beats = (
-            f"clearly beats {listing(map(scheme, beaten))} on at least one kind of test image, and "
-            "clearly loses on none."
-        )
-        under_shift = rivals.baseline[(clear_sign(rivals) > 0) & (rivals.test_set != "clean")]
-        if narrowly := [scheme(name) for name in beaten if name not in set(under_shift)]:
-            beats += (
-                f" But against {listing(narrowly)} its lead is clear only on unshifted images, "
-                "and not under either shift."
-            )
-    if len(winners := gains[is_behind & ~is_ahead]):
-        advice = (
-            f"**In that setting we recommend {scheme(winners.idxmin())}.** It is clearly more "
-            "accurate than graded dilution on at least one kind of test image, and clearly less "
-            "accurate on none."
-        )
-    elif len(level := gains.index[~is_ahead]):
-        advice = (
-            f"Graded dilution is not clearly more accurate than {' or '.join(map(scheme, level))} "
-            "on any kind of test image, so **nothing here argues against the simpler way**."
-        )
-    elif len(mixed := gains.index[is_behind]):
-        advice = (
-            f"Graded dilution is clearly more accurate than {listing(map(scheme, mixed))} on some "
-            "kinds of test image and clearly less so on others, so **there is no winner**."
-        )
-    else:
-        return f"**Graded dilution does best:** it {beats}"
-    return advice + (beats and f" Graded dilution {beats}")
-
-
 def baselines(study: Study, rivals: pd.DataFrame) -> str:
     """Shows them for this study and for the published ones, and returns the advice."""
     advice = []
@@ -225,13 +185,14 @@ def baselines(study: Study, rivals: pd.DataFrame) -> str:
         comparisons.read(rivals)
         scale = wording.training_scale(study.params, len(study.data))
         advice.append(f"We compare them {scale}. {recommendation(rivals)}")
-    if lacks := comparisons.lacking(study, *_RIVALS):
+        advice.append("Only graded dilution's constants have been tuned.")
+    if lacks := comparisons.lacking(study, *across.RIVALS):
         page.say(lacks)
         advice.append("This study lacks some of the simpler ways, so it cannot name the best.")
     if study.dataset.source.is_own:
         return " ".join(advice)
     published = across.deciding(across.published("comparisons"))
-    published = published[published.baseline.isin(_RIVALS)]
+    published = published[published.baseline.isin(across.RIVALS)]
     scales = across.published("studies").set_index("study").scale
     for name, rows in published.groupby("study", sort=False):
         if name != matching_profile(study.params) and rows.baseline.isin(BASELINES).any():
@@ -271,6 +232,11 @@ def answers(
         answer(
             "Does graded dilution help someone with one annotator?",
             pick(compared, name, across.as_given(study.dataset)).drop_duplicates(),
+            accurate,
+        ),
+        answer(
+            "Does it help if the study's own network is the model, with no pretraining?",
+            pick(compared, f"{name}_network", across.as_given(study.dataset)),
             accurate,
         ),
         answer(

@@ -37,15 +37,16 @@ _PLAINLY = (
     "human noise makes a network less certain than clean labels do",
     "log-likelihood and Brier score, two usual measures of a network's probabilities, do not "
     "reliably show the harm of human noise",
-    "MC Dropout and DUQ, two methods for estimating uncertainty, do not repair that harm",
+    "MC Dropout and DUQ, two methods for estimating uncertainty, do not repair the harm of "
+    "human noise",
     "wrong labels from a random rule do not have the same effect as annotators' wrong labels",
     "dilution leaves a network more certain than human noise does",
     "dilution leaves a network more accurate than human noise does",
     "diluting the images of worst quality leaves a network more certain than diluting random ones",
-    "diluting the images whose pixels are least like the rest of their class leaves a network more "
-    "certain than diluting those of worst quality",
+    "diluting the images that are least typical of their class leaves a network more certain than "
+    "diluting those of worst quality",
     "keeping every annotator's label gives higher accuracy than diluting in any of "
-    "the paper's three ways: by quality, by unusual pixels or at random",
+    "the paper's three ways: by quality, by how typical an image is, or at random",
 )
 STATEMENTS = {claim.text: words for claim, words in zip(CLAIMS, _PLAINLY, strict=True)}
 STATEMENTS[PREMISE] = "images of low quality are the ones that annotators dispute"
@@ -145,15 +146,17 @@ def cautions(rows: pd.DataFrame, studies: pd.DataFrame) -> list[str]:
     rule, people = about.synthetic_noise_in_one_class.mean(), about.human_noise_in_one_class.mean()
     if first.comparison.startswith("synthetic_noise") and rule > people:
         found.append(
-            f"But the rule sends on average {rule:.0%} of its wrong labels to a single class, and "
-            f"the annotators {people:.0%}, which alone could make a difference."
+            f"But our form of the rule sends on average {rule:.0%} of its wrong labels to a single "
+            f"class, and the annotators {people:.0%}, which alone could make a difference."
         )
+    if first.comparison.startswith("density_dilution"):
+        found.append("We judge what is typical by the pixels, where the paper speaks of features.")
     supporting = rows[rows.verdict == "supported"]
     is_slight = len(supporting) and (supporting.effect.abs() < MARGINS[first.metric]).all()
     if is_slight and first.comparison.partition(" - ")[0].endswith("_dilution"):
         metric = METRICS[first.metric]
         found.append(
-            f"Where it is supported, the difference in {metric.noun} is smaller than the "
+            "Where it is supported, the difference that we measure is at most the "
             f"{metric.scale * MARGINS[first.metric]:g}{metric.unit} that we count as mattering."
         )
     against = rows[rows.verdict == "contradicted"].reindex(columns=["low", "high"])
@@ -208,7 +211,23 @@ def premise_reading(premise: pd.DataFrame) -> str:
         "than an undisputed one. Guessing gives 0.50, and we ask for clearly over "
         f"{USEFUL_AUROC}. {' '.join(found)} With every form of the score and every meaning of "
         f"disputed that we tried, there are {count(len(forms), 'figure')}, from "
-        f"{forms.auroc.min():.2f} to {forms.auroc.max():.2f}."
+        f"{forms.auroc.min():.2f} to {forms.auroc.max():.2f}.{_refitted(premise)}"
+    )
+
+
+def _refitted(premise: pd.DataFrame) -> str:
+    """The best that can be said for BRISQUE's measurements, beside what needs no image."""
+    fitted, by_class = (
+        " to ".join(f"{end:.2f}" for end in dict.fromkeys([found.min(), found.max()]))
+        if len(found := premise.auroc[premise.selector == name])
+        else ""
+        for name in ("nss_features_fitted", "class_alone")
+    )
+    if not (fitted and by_class):
+        return ""
+    return (
+        " If the measurements behind the score are fitted anew to the disputes, which the paper "
+        f"does not do, they reach {fitted}. Knowing only an image's class gives {by_class}."
     )
 
 

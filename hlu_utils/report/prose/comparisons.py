@@ -34,6 +34,11 @@ def clear_sign(rows: pd.DataFrame) -> pd.Series:
     return (rows.low > 0).astype(int) - (rows.high < 0).astype(int)
 
 
+def is_negligible(rows: pd.DataFrame) -> pd.Series:
+    """Whether the whole interval lies within the margin of zero."""
+    return rows[["low", "high"]].abs().max(axis=1) < rows.metric.map(MARGINS)
+
+
 def _in_one_metric(rows: pd.DataFrame, name: str) -> str:
     """'lowers accuracy by 3.4 points on rotations and by 7.8 on corruptions'."""
     metric, places = METRICS[name], rows.test_set.map(TEST_SETS)
@@ -148,19 +153,22 @@ def pick(compared: pd.DataFrame, name: str, baseline: str = "", metric: str = ""
 
 
 def answer(question: str, rows: pd.DataFrame, yes_if: Mapping[str, int]) -> str:
-    """`yes_if` gives the metrics that decide, each with the sign of a change that means yes."""
-    if (rows := rows[rows.metric.isin(yes_if)]).empty:
+    """`yes_if` has each metric to read, with the sign that means yes, or 0 if it has no say."""
+    shown = rows[rows.metric.isin(yes_if)]
+    if (rows := shown[shown.metric.map(yes_if) != 0]).empty:
         return ""
     if reasons := _reasons(rows):
         return f"**{question}** This study cannot tell, because {listing(reasons)}."
     agreement = np.array(clear_sign(rows) * rows.metric.map(yes_if))
     if (agreement > 0).any():
         word = "Yes." if (agreement > 0).all() else "In part."
-        if (rows.effect.abs() < rows.metric.map(MARGINS)).all():
+        if is_negligible(rows).all():
             word = word.removesuffix(".") + ", but by too little to matter."
+        elif (rows.effect.abs() < rows.metric.map(MARGINS)).all():
+            word = word.removesuffix(".") + ", though only slightly."
     else:
         word = "No." if agreement.any() else "Not clearly."
-    return f"**{question}** {word} {' '.join(map(', '.join, _readings(rows)))}"
+    return f"**{question}** {word} {' '.join(map(', '.join, _readings(shown)))}"
 
 
 def conclude(study: Study, answers: Iterable[str], method: str) -> None:

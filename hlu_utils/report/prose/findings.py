@@ -6,15 +6,25 @@ from hlu_utils.evaluation.claims import BOTH_SHIFTS, NO_VERDICT, NOT_RUN, PREMIS
 from hlu_utils.evaluation.metrics import METRICS
 from hlu_utils.evaluation.premise import HARD
 from hlu_utils.evaluation.statistics import Interval
+from hlu_utils.evaluation.variants import variants_among
 from hlu_utils.labels.schemes import title_of
 from hlu_utils.report import across, page, tables
 from hlu_utils.report.figures.results import claim_effects
 from hlu_utils.report.markup import term
 from hlu_utils.report.prose import claims, headlines
+from hlu_utils.report.prose.asides import beside_dilution
 from hlu_utils.report.prose.claims import JUDGED, STATEMENTS
 from hlu_utils.report.prose.comparisons import lacking, show
-from hlu_utils.report.prose.variants import also_tried
-from hlu_utils.report.wording import count, number, percent, sentence, training_scale
+from hlu_utils.report.prose.variants import SPREAD, also_tried, harm_beside_human_noise
+from hlu_utils.report.wording import (
+    count,
+    listing,
+    number,
+    percent,
+    scheme,
+    sentence,
+    training_scale,
+)
 from hlu_utils.study import audits
 from hlu_utils.study.results import Results
 from hlu_utils.study.study import Study
@@ -144,6 +154,10 @@ def crowding(study: Study, results: Results, names: list[str]) -> None:
         "The further a scheme's share is from that of *Human noise*, the less a difference between "
         "the two says about annotators as such."
     )
+    spread = results.against("human_noise", SPREAD).query("why_no_verdict == ''")
+    if harm := harm_beside_human_noise(spread):
+        titles = listing(map(scheme, spread.scheme.unique()))
+        page.say(f"With {titles}, {claims.sizes(spread)} than under human noise. **{harm}**")
 
 
 def penalty(study: Study, compared: pd.DataFrame) -> None:
@@ -164,20 +178,19 @@ def limits(study: Study, summary: across.Tables) -> None:
         ""
         if study.dataset.source.is_own
         else f"[Chapter 9]({across.CHAPTER}.ipynb) shows which verdicts change between the "
-        "published studies, one of which trains for 200 epochs.",
-        headlines.beside_dilution(summary.comparisons, several=False),
+        "published studies.",
+        beside_dilution(summary.comparisons, several=False),
         f"The paper does not give its number of k-means clusters, and our {study.params.clusters} "
         "is a choice. Where much depends on the added labels, a verdict on NSS dilution is also a "
         "verdict on our reading of it.",
     )
     if len(varied := across.deciding(summary.variants)):
         page.say("Some verdicts could rest on the form of a scheme, so we judge variants too.")
-        page.bullets(
-            *(
-                f"{_named(claim)} {' '.join(also_tried(varied, claim, several=False))}"
-                for claim in varied.claim.unique()
-            )
+        for_claims = (
+            (_named(claim), *also_tried(rows, summary.verdicts, summary.studies, several=False))
+            for claim, rows in varied.groupby("claim", sort=False)
         )
+        page.bullets(*map(" ".join, for_claims))
 
 
 def answer(study: Study, verdicts: pd.DataFrame) -> None:
@@ -198,7 +211,9 @@ def answer(study: Study, verdicts: pd.DataFrame) -> None:
         if names:
             page.say(f"**{words[key]}:**")
             page.bullets(*names)
+    has_variants = variants_among(study.params.schemes, study.params.clusters)
     page.say(
+        "This list leaves out the variants of the last section." if has_variants else "",
         study.dataset.source.caveat and f"**{study.dataset.source.caveat}**",
         "The authors released their code and their scores, and that is what made it possible to "
         "check this reproduction against theirs.",

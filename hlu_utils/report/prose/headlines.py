@@ -5,15 +5,14 @@ from collections.abc import Iterator
 import pandas as pd
 
 from hlu_utils.data.sources import SOURCES
-from hlu_utils.evaluation.claims import PREMISE, SHIFTS
-from hlu_utils.labels.schemes import BASELINES
+from hlu_utils.evaluation.claims import PREMISE
 from hlu_utils.report import across
 from hlu_utils.report.across import PLANS, STUDIES, Tables
 from hlu_utils.report.prose import claims
+from hlu_utils.report.prose.asides import beside_dilution, explanations, our_remedy
 from hlu_utils.report.prose.claims import JUDGED, STATEMENTS, in_studies, tally
-from hlu_utils.report.prose.comparisons import clear_sign
 from hlu_utils.report.prose.variants import also_tried
-from hlu_utils.report.wording import change, count, listing, sentence
+from hlu_utils.report.wording import count, listing, sentence
 from hlu_utils.study import audits
 from hlu_utils.study.parameter_sources import matching_profile
 from hlu_utils.study.study import Study
@@ -66,16 +65,17 @@ def headlines(study: Study) -> str:
 
 def findings(tables: Tables, premise: pd.DataFrame) -> str:
     several, groups = len(tables.studies) > 1, _by_standing(tables, premise)
+    further = tables.comparisons
     paragraphs = [
         _in_short(tables, groups),
         "\n".join(f"- {line}" for line in study_lines(tables.studies)) if several else "",
         _who_memorises(tables.curves),
         f"{_TERMS} {claims.at_the_best_epoch(tables.verdicts, several)}".strip(),
         *standings(tables, premise),
-        _titled("What may explain dilution's results", _why(tables.comparisons, premise, several)),
+        _titled("What may explain dilution's results", explanations(further, premise, several)),
         _titled("Is the training long enough?", claims.memorisation(tables.curves, several)),
-        _titled("What else bears on dilution", beside_dilution(tables.comparisons, several)),
-        _titled("Beyond the paper", _beyond(tables.comparisons, several)),
+        _titled("What else bears on dilution", beside_dilution(further, several)),
+        _titled("Beyond the paper", our_remedy(further, several)),
     ]
     return "\n\n".join(filter(None, paragraphs))
 
@@ -154,13 +154,14 @@ def _at_the_last_epoch(rows: pd.DataFrame, last: pd.DataFrame, several: bool) ->
 def _by_standing(tables: Tables, premise: pd.DataFrame) -> dict[int, list[str]]:
     groups, n_studies = {key: list[str]() for key in _STANDINGS}, len(tables.studies)
     judged = tables.verdicts[tables.verdicts.verdict.isin(JUDGED)].reset_index(drop=True)
-    deciding = across.deciding(judged)
+    deciding, varied = across.deciding(judged), across.deciding(tables.variants)
     for claim, rows in deciding[deciding.claim != PREMISE].groupby("claim", sort=False):
         last = judged[(judged.claim == claim) & ~judged.index.isin(deciding.index)]
         parts = [*_evidence(rows, n_studies), *claims.cautions(rows, tables.studies)]
         parts += _at_the_last_epoch(rows, last, n_studies > 1)
-        parts += also_tried(across.deciding(tables.variants), str(claim), n_studies > 1)
-        groups[standing(rows)].append(_bullet(str(claim), standing(rows), " ".join(parts)))
+        bullet = _bullet(str(claim), standing(rows), " ".join(parts))
+        tried = also_tried(varied[varied.claim == claim], rows, tables.studies, n_studies > 1)
+        groups[standing(rows)].append("\n  - ".join(filter(None, [bullet, " ".join(tried)])))
     if len(on_data := claims.premise_verdicts(premise)):
         key = standing(on_data, by="dataset")
         groups[key].append(_bullet(PREMISE, key, claims.premise_reading(premise)))
@@ -188,77 +189,7 @@ def standings(tables: Tables, premise: pd.DataFrame) -> list[str]:
 def _bullet(claim: str, key: int, evidence: str) -> str:
     """Only a claim that holds is stated as a fact."""
     words = STATEMENTS[claim] if key == HOLDS else f"the paper says that {STATEMENTS[claim]}"
-    return f"- {sentence(words)} {evidence}".strip()
-
-
-def _accuracy(rows: pd.DataFrame, several: bool) -> str:
-    """'1.2 to 2.7 points higher in the pretrained study', and whether that may be chance."""
-    text = change(rows.effect, "accuracy") + (f" {in_studies(rows.study)}" if several else "")
-    if (clear := (clear_sign(rows) != 0).sum()) == len(rows):
-        return text
-    if not clear:
-        return f"{text}, which could be chance"
-    return f"{text}, though chance is ruled out in only {clear} of the {len(rows)} comparisons"
-
-
-def _under_shifts(comparisons: pd.DataFrame) -> pd.DataFrame:
-    is_telling = comparisons.why_no_verdict.isna() | (comparisons.why_no_verdict == "")
-    return across.deciding(comparisons[comparisons.test_set.isin(SHIFTS) & is_telling])
-
-
-def _why(comparisons: pd.DataFrame, premise: pd.DataFrame, several: bool) -> str:
-    """Where one of dilution's two steps is shown not to do what it is meant to."""
-    found, judged = [], claims.premise_verdicts(premise)
-    if len(blind := judged.dataset[judged.verdict == "contradicted"]):
-        found.append(
-            "Dilution is meant to add labels where annotators disagree, but the quality score "
-            f"does not find those images in {listing(map(claims.data_title, blind))}."
-        )
-    rows = _under_shifts(comparisons).query("baseline == 'nss_dilution'")
-    if len(rows) and (signs := clear_sign(rows)).max() > 0 <= signs.min():
-        found.append(
-            "The labels that dilution adds cost more accuracy than random ones: with those, it is "
-            f"{_accuracy(rows, several)}. But they come from our own clustering of the pixels, "
-            "since the authors' is not released, and theirs may do better."
-        )
-    return " ".join(found)
-
-
-def beside_dilution(comparisons: pd.DataFrame, several: bool) -> str:
-    """What else bears on the paper's remedy, against it and for it."""
-    sentences = {
-        "nss_dilution": "Dilution starts from clean labels, and compared with just keeping them "
-        "its accuracy is {}.",
-        "nss_random_labels": "If its added labels are drawn at random, and not by clustering the "
-        "pixels, then compared with human noise its accuracy is {}.",
-        "nss_equal_weight": "If every image weighs the same however many labels it has, so that "
-        "added labels count for less, then compared with human noise dilution's accuracy is {}.",
-    }
-    rows = _under_shifts(comparisons).query("baseline != 'nss_dilution'")
-    return " ".join(
-        words.format(_accuracy(rows[rows.scheme == name], several))
-        for name, words in sentences.items()
-        if name in set(rows.scheme)
-    )
-
-
-def _beyond(comparisons: pd.DataFrame, several: bool) -> str:
-    rows = _under_shifts(comparisons).query("scheme == 'graded_dilution'")
-    rivals = {
-        "training on those labels as they are": ["one_annotator"],
-        "just replacing each label by the likeliest class": ["relabelled"],
-        "other simple remedies, such as training on that model's view alone": [*BASELINES],
-    }
-    found = [
-        f"Compared with {title}, accuracy is {_accuracy(some, several)}."
-        for title, names in rivals.items()
-        if len(some := rows[rows.baseline.isin(names)])
-    ]
-    opening = (
-        "We also try a remedy of our own. It takes one annotator's labels, and spreads each over "
-        "the classes that another classifier finds likely for that image."
-    )
-    return " ".join([opening, *found]) if found else ""
+    return f"- **{sentence(words)}** {evidence}".strip()
 
 
 def untested(studies: pd.DataFrame, premise: pd.DataFrame) -> str:

@@ -4,12 +4,25 @@ import pandas as pd
 
 from hlu_utils.data.sources import SOURCES
 from hlu_utils.evaluation.claims import HEADLINES
+from hlu_utils.evaluation.metrics import METRICS
 from hlu_utils.evaluation.premise import HARD
+from hlu_utils.labels.schemes import title_of
+from hlu_utils.models.settings import METHODS
 from hlu_utils.report import across, page
 from hlu_utils.report.across import PLANS, STUDIES, Tables
+from hlu_utils.report.figures.across import SIGNS
 from hlu_utils.report.prose import claims, headlines, variants
 from hlu_utils.report.prose.claims import STATEMENTS, in_studies
-from hlu_utils.report.wording import auroc_strength, change, listing, scheme, sentence
+from hlu_utils.report.wording import (
+    TEST_SETS,
+    auroc_strength,
+    change,
+    count,
+    listing,
+    number,
+    scheme,
+    sentence,
+)
 
 
 def introduce(studies: pd.DataFrame) -> None:
@@ -56,35 +69,65 @@ def read_effects(verdicts: pd.DataFrame) -> None:
     page.bullets(*lines)
 
 
+def _moves(rows: pd.DataFrame, own: pd.DataFrame) -> list[str]:
+    """Which of one claim's variants add or remove all its support, or all its contradiction."""
+    by_variant = rows.groupby("variant", sort=False).verdict.agg(set)
+    words = {
+        "supported": ("gains support", "loses its support"),
+        "contradicted": ("is contradicted at least once", "is no longer contradicted"),
+    }
+    found = []
+    for verdict, (gained, lost) in words.items():
+        had = verdict in set(own.verdict)
+        if moved := [str(name) for name, now in by_variant.items() if (verdict in now) != had]:
+            found.append(f"{lost if had else gained} with {listing(map(scheme, moved))}")
+    return found
+
+
+def _side_by_side(rows: pd.DataFrame) -> pd.DataFrame:
+    """A row per scheme and metric, and a column per shift."""
+    cells: dict[str, dict[str, str]] = {}
+    for row in rows.itertuples():
+        first, _, method = row.comparison.partition(" - ")[0].partition("/")
+        name = f"{title_of(first)}, {METHODS[method].title}" if method else title_of(first)
+        if rows.metric.nunique() > 1:
+            name += f": {METRICS[row.metric].noun}"
+        cell = f"{number(row.effect, row.metric, '+z')}\N{NO-BREAK SPACE}{SIGNS[row.verdict]}"
+        cells.setdefault(name, {})[TEST_SETS[row.test_set].capitalize()] = cell
+    return pd.DataFrame(cells).T
+
+
 def read_variants(varied: pd.DataFrame, decided: pd.DataFrame) -> None:
     """Each variant beside the comparisons whose place it takes."""
     if varied.empty:
         page.say("No published study has a variant.")
         return
-    lines, changed = [], []
-    for (name, claim), rows in varied.groupby(["study", "claim"], sort=False):
-        own = decided[(decided.study == name) & (decided.claim == claim)]
-        own = own[own.method.isin(rows.method)]
-        lines.append(
-            f"**{sentence(f'the paper says that {STATEMENTS[claim]}')}** "
-            + variants.outcome(own, f"in the main form {in_studies([name])}")
-            + "".join(f" {text}" for text in variants.outcomes(rows))
-        )
-        if set(own.interval_over) == {"seeds"} != set(rows.interval_over):
-            lines[-1] += " Only the variant's intervals allow for the test images."
-        if any(
-            headlines.standing(some) != headlines.standing(own)
-            for _, some in rows.groupby("variant")
-        ):
-            changed.append(f"*{claim}*")
+    groups = [
+        (str(claim), in_studies([str(name)]), rows, variants.replaced_by(rows, decided))
+        for (name, claim), rows in varied.groupby(["study", "claim"], sort=False)
+    ]
+    changes = [
+        f"The claim *{claim}* {', and '.join(moves)}."
+        for claim, _, rows, own in groups
+        if len(own) and (moves := _moves(rows, own))
+    ]
     page.say(
-        f"A variant changes the outcome for these claims: {'; '.join(changed)}."
-        if changed
-        else "No variant changes the outcome for its claim.",
-        "By the outcome we mean whether a claim has support, contradiction, both or neither. Each "
-        "variant is trained with one method, so we count only that method's comparisons here.",
+        f"**A detail matters for {count(len(changes), 'claim')}, of {len(groups)} with variants.** "
+        + " ".join(changes)
+        if changes
+        else "**No variant changes whether its claim is supported or contradicted.**"
     )
-    page.bullets(*lines)
+    for claim, where, rows, own in groups:
+        page.say(f"**{sentence(f'the paper says that {STATEMENTS[claim]}')}**")
+        units = listing(
+            METRICS[name].noun + (METRICS[name].unit and f" (in{METRICS[name].unit})")
+            for name in rows.metric.unique()
+        )
+        baseline = title_of(rows.comparison.iloc[0].partition(" - ")[2])
+        caption = f"The change in {units} against the plain network on '{baseline}', {where}."
+        if set(own.interval_over) == {"seeds"} != set(rows.interval_over):
+            caption += " Only the variant's verdicts allow for the choice of test images."
+        page.table(_side_by_side(pd.concat([own, rows])), caption)
 
 
 def read_curves(curves: pd.DataFrame) -> None:
