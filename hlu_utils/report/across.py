@@ -64,7 +64,8 @@ _FURTHER = {
     "human_noise": (["nss_copies", "nss_random_labels", "nss_equal_weight"], _BOTH),
     "nss_dilution": (["nss_random_labels"], _BOTH),
 } | dict.fromkeys(RIVALS, (["graded_dilution"], _ACCURACY))
-_NOISES = ("synthetic_noise", "human_noise", "synthetic_noise_original", "human_noise_shuffled")
+_NOISES = ["synthetic_noise", "human_noise"]
+_NOISES += ["synthetic_noise_exact", "synthetic_noise_original", "human_noise_shuffled"]
 _WATCHED = ["clean", "human_noise", "random_dilution", "nss_dilution"]
 _CURVES = ["scheme", "seed", "epoch", "true_validation_accuracy", "wrong_labels_learnt", "is_best"]
 
@@ -135,6 +136,11 @@ def learning_curves(results: Results) -> pd.DataFrame:
     curves = results.curves()
     watched = curves[curves.scheme.isin(_WATCHED) & (curves.method == results.method)]
     return watched.reindex(columns=_CURVES).dropna(subset="true_validation_accuracy").round(4)
+
+
+def against_rivals(comparisons: pd.DataFrame) -> pd.DataFrame:
+    """Graded dilution against each simpler way, of which one is to leave the labels as they are."""
+    return comparisons[comparisons.scheme == "graded_dilution"]
 
 
 def tested_at_best(rows: pd.DataFrame) -> list[str]:

@@ -128,13 +128,15 @@ def test_what_is_untested_is_named_until_it_is_there():
 
 
 def test_the_cost_of_choosing_an_epoch_on_noisy_labels_is_said(monkeypatch):
-    monkeypatch.setattr(studies.page, "say", (said := []).append)
-    lost = pd.DataFrame({"chosen": [0, 0.021], "last": [0, 0.15]}, index=["cpu", "memorise"])
+    said = []
+    monkeypatch.setattr(studies.page, "say", lambda *parts: said.append(" ".join(parts)))
+    lost = pd.DataFrame({"chosen": [0.05, 0.021], "last": [0, 0.15]}, index=["cpu", "memorise"])
     tested = pd.DataFrame({"study": ["cpu", "memorise"], "checkpoint": ["last", "best"]})
     tested = tested.assign(comparison=PAIRS[REPAIR], metric="accuracy", effect=[-0.02, 0.044])
     studies.choice_of_epoch(lost, tested)
     assert "its accuracy there is 4.4 points higher." in said[0]
-    assert "most in the memorising study: 2.1 points on average" in said[0]
+    assert "2.1 points on average in the memorising study" in said[0]
+    assert "short-training" not in said[0]
     assert "The best epoch gives the verdicts in the memorising study" in said[0]
 
 
@@ -176,7 +178,8 @@ def test_the_chapter_says_which_way_each_variant_moves_its_claim(monkeypatch):
     monkeypatch.setattr(studies.page, "table", lambda frame, _: shown.append(frame))
     studies.read_variants(tables.variants, tables.verdicts)
     assert said[0].endswith(
-        f"The claim *{REPAIR}* gains support with *NSS dilution (10 clusters)*, and is no longer "
+        f"For the plain network, the claim *{REPAIR}* gains support with "
+        "*NSS dilution (10 clusters)*, and is no longer "
         "contradicted with *NSS dilution (10 clusters)* and *NSS dilution (300 clusters)*."
     )
     assert list(shown[0].Corruptions.str.split()) == [["-2.0", "✗"], ["+3.0", "✓"], ["+1.0", "?"]]
@@ -186,7 +189,7 @@ def test_the_chapter_says_which_way_each_variant_moves_its_claim(monkeypatch):
 
 @pytest.mark.parametrize(
     ("accuracy", "entropy", "ending"),
-    [(-0.05, 0.2, "more harm, not less."), (0, -0.2, "less harm."), (-0.05, -0.2, ""), (0, 0, "")],
+    [(-0.05, 0.2, "more harm, not less."), (0.05, 0, "less harm."), (-0.05, -0.2, ""), (0, -1, "")],
 )
 def test_artificial_noise_is_called_worse_only_if_every_clear_change_is(accuracy, entropy, ending):
     rows = pd.DataFrame({"metric": ["accuracy", "entropy"], "effect": [accuracy, entropy]})

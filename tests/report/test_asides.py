@@ -49,9 +49,19 @@ def test_a_lead_within_the_margin_is_called_so_whoever_has_it():
         "which is too little to matter."
     )
     assert asides.our_remedy(table, several=True).endswith(
-        "we recommend an untuned loss that resists wrong labels in the short-training study, "
-        "though its lead is very small."
+        "In the short-training study, an untuned way of training that resists wrong labels does "
+        "at least as well as our remedy, so we recommend that."
     )
+
+
+def test_a_study_in_which_our_remedy_does_harm_is_named_and_leaving_the_labels_is_advised():
+    harmful = pd.concat(
+        [against("one_annotator", -0.05, -0.05), against("relabelled", -0.02, -0.02)]
+    )
+    table = pd.concat([against("one_annotator", 0.02, 0.02), harmful.assign(study="cifar100")])
+    text = asides.our_remedy(table, several=True)
+    assert "2.0 points higher; in the CIFAR-100 study its accuracy is 5.0 points lower." in text
+    assert "In the CIFAR-100 study, training on those labels as they are does better" in text
 
 
 def test_each_rival_has_its_own_range_and_the_encoder_its_credit():
@@ -60,8 +70,11 @@ def test_each_rival_has_its_own_range_and_the_encoder_its_credit():
         [against("one_annotator_distilled", 0, -0.005), against(ROBUST, 0, 0.08), own]
     )
     text = asides.our_remedy(table, several=False)
-    assert "view alone, accuracy is 0.5 points lower (which could be chance)." in text
-    assert "resists wrong labels, accuracy is 8.0 points higher. Our classifier rests on" in text
+    assert "view alone, its accuracy is 0.5 points lower (which could be chance)." in text
+    assert (
+        "resists wrong labels, its accuracy is 8.0 points higher.\n\nOur classifier rests on"
+        in text
+    )
     assert text.endswith("as they are, accuracy is 0.4 points higher (which could be chance).")
 
 

@@ -77,8 +77,11 @@ def test_the_premise_is_read_from_every_form_but_the_diagnostic():
     assert "spread widely" in claims.premise_reading(audit.assign(reference="vote_entropy"))
     assert reading.endswith("there are 3 figures, from 0.48 to 0.55.")
     by_class = audit[-1:].assign(selector="class_alone", auroc=0.93)
-    assert claims.premise_reading(pd.concat([audit, by_class])).endswith(
-        "they reach 0.90. Knowing only an image's class gives 0.93."
+    assert claims.premise_reading(
+        pd.concat([audit, by_class]).assign(auroc_within_class=0.6)
+    ).endswith(
+        "reach 0.90, or 0.60 within one class. Knowing only an image's class does better in "
+        "every case."
     )
 
 

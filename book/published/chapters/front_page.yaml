@@ -85,29 +85,29 @@ texts:
     \ the rule sends on average 73% of its wrong labels to a single class, and the\
     \ annotators 15%, which alone could make a difference.\n  - We vary a detail of\
     \ this test in the short-training study, for the plain network only. With the\
-    \ very rule of the authors' code, all 4 comparisons support it. We also try the\
-    \ rule as its inventors gave it and the annotators' labels shuffled within each\
-    \ class, where on average at most 15% of the wrong labels go to one class. Of\
-    \ the 8 comparisons there, 6 support it, 1 contradicts it and 1 is inconclusive:\
-    \ accuracy is 0.0 to 2.7 points lower, and entropy is 0.13 to 0.19 bits higher\
-    \ than under human noise. So where such labels clearly differ from human noise,\
-    \ they do more harm, not less.\n- **Diluting the images that are least typical\
-    \ of their class leaves a network more certain than diluting those of worst quality.**\
-    \ Of the 14 comparisons, 13 support it and 1 is inconclusive. We judge what is\
-    \ typical by the pixels, where the paper speaks of features.\n  - We vary a detail\
-    \ of this test in the short-training study, for the plain network only. With a\
-    \ pretrained encoder's features, both comparisons support it: entropy is 0.014\
-    \ to 0.091 bits lower than with the paper's dilution, whereas by the pixels entropy\
-    \ is 0.24 to 0.37 bits lower.\n- **Keeping every annotator's label gives higher\
-    \ accuracy than diluting in any of the paper's three ways: by quality, by how\
-    \ typical an image is, or at random.** Accuracy is 0.0 to 9.5 points higher. Of\
-    \ the 42 comparisons, 35 support it and 7 are inconclusive. If the last epoch\
-    \ is tested instead in the memorising study, then of the 6 comparisons, 4 support\
-    \ it and 2 are inconclusive: accuracy is 0.4 to 6.6 points higher.\n\n**What holds\
-    \ only in some settings**\n\n- **The paper says that log-likelihood and Brier\
-    \ score, two usual measures of a network's probabilities, do not reliably show\
-    \ the harm of human noise.** In the short-training and memorising studies, all\
-    \ 4 comparisons support it. In the pretrained study, both comparisons contradict\
+    \ very rule of the authors' code, which sends 85% to one class, all 4 comparisons\
+    \ support it. We also try the rule as its inventors gave it and the annotators'\
+    \ labels shuffled within each class, where on average at most 15% of the wrong\
+    \ labels go to one class. Of the 8 comparisons there, 6 support it, 1 contradicts\
+    \ it and 1 is inconclusive: accuracy is 0.0 to 2.7 points lower, and entropy is\
+    \ 0.13 to 0.19 bits higher than under human noise. So where such labels clearly\
+    \ differ from human noise, they do more harm, not less.\n- **Diluting the images\
+    \ that are least typical of their class leaves a network more certain than diluting\
+    \ those of worst quality.** Of the 14 comparisons, 13 support it and 1 is inconclusive.\
+    \ We judge what is typical by the pixels, where the paper speaks of features.\n\
+    \  - We vary a detail of this test in the short-training study, for the plain\
+    \ network only. With a pretrained encoder's features, both comparisons support\
+    \ it: entropy is 0.014 to 0.091 bits lower than with the paper's dilution, whereas\
+    \ by the pixels entropy is 0.24 to 0.37 bits lower.\n- **Keeping every annotator's\
+    \ label gives higher accuracy than diluting in any of the paper's three ways:\
+    \ by quality, by how typical an image is, or at random.** Accuracy is 0.0 to 9.5\
+    \ points higher. Of the 42 comparisons, 35 support it and 7 are inconclusive.\
+    \ If the last epoch is tested instead in the memorising study, then of the 6 comparisons,\
+    \ 4 support it and 2 are inconclusive: accuracy is 0.4 to 6.6 points higher.\n\
+    \n**What holds only in some settings**\n\n- **The paper says that log-likelihood\
+    \ and Brier score, two usual measures of a network's probabilities, do not reliably\
+    \ show the harm of human noise.** In the short-training and memorising studies,\
+    \ all 4 comparisons support it. In the pretrained study, both comparisons contradict\
     \ it. The test is whether the noise makes them look better on rotated or on corrupted\
     \ images; they may still worsen on the other kind. If the last epoch is tested\
     \ instead in the memorising study, then of the 2 comparisons, 1 contradicts it\
@@ -155,55 +155,57 @@ texts:
     \ within one class it is 0.52. With every form of the score and every meaning\
     \ of disputed that we tried, there are 22 figures, from 0.41 to 0.57. If the measurements\
     \ behind the score are fitted anew to the disputes, which the paper does not do,\
-    \ they reach 0.55 to 0.87. Knowing only an image's class gives 0.58 to 0.89.\n\
-    \n**What may explain dilution's results.** Dilution is meant to add labels where\
-    \ annotators disagree, but the quality score does not find those images in CIFAR-10\
-    \ (32 pixels), CIFAR-100 (32 pixels) and Fashion-MNIST (28 pixels). The labels\
-    \ that dilution adds cost more accuracy than random ones, but leave the network\
-    \ more certain. With random ones in the short-training and pretrained studies,\
-    \ accuracy is 1.5 to 7.3 points higher (beyond chance in 3 of 4 comparisons),\
-    \ and entropy is 0.31 to 0.36 bits higher. The labels come from our own clustering\
-    \ of the pixels, since the authors' is not released, and theirs may do better.\n\
-    \n**Is the training long enough?** Wrong labels do more harm once a network has\
-    \ memorised them, as it can in the paper's 200 epochs. Of the wrong labels in\
-    \ human noise, the share that the network repeats by its last epoch is 14% in\
-    \ the short-training study, 10% in the pretrained study and 100% in the memorising\
-    \ study. So the network has memorised most of them in the memorising study. **It\
-    \ has not yet done so in the short-training and pretrained studies, where the\
-    \ verdicts may mislead** about a longer training. At the best epoch in the memorising\
-    \ study the share is only 33%, so it is the last epoch that shows what memorising\
-    \ does.\n\n**What else bears on dilution.** Dilution starts from clean labels,\
-    \ and compared with just keeping them in the short-training, pretrained and memorising\
-    \ studies, accuracy is 2.3 to 11.6 points lower (beyond chance in 5 of 6 comparisons).\
-    \ We give one image several labels, where the paper copies it for each. With copies,\
-    \ and compared with human noise in the short-training study, accuracy is between\
-    \ 2.7 points lower and 1.3 points higher, and entropy is 0.26 to 0.29 bits lower.\
-    \ If the added labels are drawn at random, and not by clustering the pixels, then\
-    \ compared with human noise in the short-training and pretrained studies, accuracy\
-    \ is 2.6 to 5.1 points higher, and entropy is 0.014 to 0.16 bits higher (beyond\
-    \ chance in 2 of 4 comparisons). If every image weighs the same however many labels\
-    \ it has, so that added labels count for less, then compared with human noise\
-    \ in the short-training study, accuracy is 2.7 to 3.4 points higher, and entropy\
-    \ is 0.44 to 0.53 bits lower.\n\n**Beyond the paper.** We also try a remedy of\
-    \ our own. It takes one annotator's labels, and spreads each over the classes\
-    \ that another classifier finds likely for that image. We test it in the short-training\
-    \ and pretrained studies. Compared with training on those labels as they are,\
-    \ accuracy is 1.2 to 2.2 points higher. Compared with just replacing each label\
-    \ by the likeliest class, accuracy is 0.2 to 0.4 points higher (which could be\
-    \ chance). Compared with training on the classifier's view alone, accuracy is\
-    \ between 0.5 points lower and 0.7 points higher (beyond chance in 2 of 4 comparisons).\
-    \ Compared with softening all labels evenly, accuracy is 1.1 to 2.6 points higher.\
-    \ Compared with an untuned loss that resists wrong labels, accuracy is between\
-    \ 0.4 points lower and 8.5 points higher (beyond chance in 2 of 4 comparisons).\
-    \ Counting test images that are neither rotated nor corrupted too, we recommend\
-    \ an untuned loss that resists wrong labels in the pretrained study, though its\
-    \ lead is very small. Our classifier rests on a large pretrained encoder. With\
-    \ the study's own network in its place, and compared with the labels as they are,\
-    \ in the short-training study, accuracy is between 0.4 points lower and 1.3 points\
-    \ higher (which could be chance).\n\n**What is still untested.** No study has\
-    \ the paper's own scale: width 64, for 200 epochs on all the images. We have planned,\
-    \ but not yet run, a long training on all the images (the *long-training* study)\
-    \ and another set of images, with 100 classes (the *CIFAR-100* study)."
+    \ they reach 0.55 to 0.87, or 0.53 to 0.74 within one class. Knowing only an image's\
+    \ class does better in every case.\n\n**What may explain dilution's results.**\
+    \ Dilution is meant to add labels where annotators disagree, but the quality score\
+    \ does not find those images in CIFAR-10 (32 pixels), CIFAR-100 (32 pixels) and\
+    \ Fashion-MNIST (28 pixels). The labels that dilution adds cost more accuracy\
+    \ than random ones, but leave the network more certain. With random ones in the\
+    \ short-training and pretrained studies, accuracy is 1.5 to 7.3 points higher\
+    \ (beyond chance in 3 of 4 comparisons), and entropy is 0.31 to 0.36 bits higher.\
+    \ The labels come from our own clustering of the pixels, since the authors' is\
+    \ not released, and theirs may do better.\n\n**Is the training long enough?**\
+    \ Wrong labels do more harm once a network has memorised them, as it can in the\
+    \ paper's 200 epochs. Of the wrong labels in human noise, the share that the network\
+    \ repeats by its last epoch is 14% in the short-training study, 10% in the pretrained\
+    \ study and 100% in the memorising study. So the network has memorised most of\
+    \ them in the memorising study. **It has not yet done so in the short-training\
+    \ and pretrained studies, where the verdicts may mislead** about a longer training.\
+    \ At the best epoch in the memorising study the share is only 33%, so it is the\
+    \ last epoch that shows what memorising does.\n\n**What else bears on dilution.**\
+    \ Dilution starts from clean labels, and compared with just keeping them in the\
+    \ short-training, pretrained and memorising studies, accuracy is 2.3 to 11.6 points\
+    \ lower (beyond chance in 5 of 6 comparisons). If an image is copied for each\
+    \ of its labels, as in the paper, then compared with human noise in the short-training\
+    \ study, accuracy is between 2.7 points lower and 1.3 points higher, and entropy\
+    \ is 0.26 to 0.29 bits lower. If the added labels are drawn at random, and not\
+    \ by clustering the pixels, then compared with human noise in the short-training\
+    \ and pretrained studies, accuracy is 2.6 to 5.1 points higher, and entropy is\
+    \ 0.014 to 0.16 bits higher (beyond chance in 2 of 4 comparisons). If every image\
+    \ weighs the same however many labels it has, so that added labels count for less,\
+    \ then compared with human noise in the short-training study, accuracy is 2.7\
+    \ to 3.4 points higher, and entropy is 0.44 to 0.53 bits lower.\n\n**Beyond the\
+    \ paper.** We also try a remedy of our own. It takes one annotator's labels, and\
+    \ spreads each over the classes that another classifier finds likely for that\
+    \ image. We test it in the short-training and pretrained studies.\n\n- Compared\
+    \ with training on those labels as they are, its accuracy is 1.2 to 2.2 points\
+    \ higher.\n- Compared with just replacing each label by the likeliest class, its\
+    \ accuracy is 0.2 to 0.4 points higher (which could be chance).\n- Compared with\
+    \ training on the classifier's view alone, in the short-training study its accuracy\
+    \ is 0.2 to 0.5 points lower (which could be chance); in the pretrained study\
+    \ its accuracy is 0.6 to 0.7 points higher.\n- Compared with softening all labels\
+    \ evenly, its accuracy is 1.1 to 2.6 points higher.\n- Compared with an untuned\
+    \ way of training that resists wrong labels, in the short-training study its accuracy\
+    \ is 4.0 to 8.5 points higher; in the pretrained study its accuracy is between\
+    \ 0.4 points lower and 0.2 points higher (which could be chance).\n\nIn the pretrained\
+    \ study, an untuned way of training that resists wrong labels does at least as\
+    \ well as our remedy, so we recommend that. Our classifier rests on a large pretrained\
+    \ encoder. If the study's own network takes its place, then compared with the\
+    \ labels as they are in the short-training study, accuracy is between 0.4 points\
+    \ lower and 1.3 points higher (which could be chance).\n\n**What is still untested.**\
+    \ No study has the paper's own scale: width 64, for 200 epochs on all the images.\
+    \ We have planned, but not yet run, a long training on all the images (the *long-training*\
+    \ study) and another set of images, with 100 classes (the *CIFAR-100* study)."
   parameters: "```yaml\ndataset: cifar10\nimage_size: 32\ntest_fraction: 0.2\nvalidation_fraction:\
     \ 0.1\nschemes: [clean, human_noise, synthetic_noise, human_dilution, random_dilution,\n\
     \  density_dilution, nss_dilution, nss_dilution_pool10, nss_dilution_pool70,\n\

@@ -1,5 +1,7 @@
 """The findings that go beyond the paper's claims, from the table of further comparisons."""
 
+from collections.abc import Iterator
+
 import pandas as pd
 
 from hlu_utils.evaluation.claims import SHIFTS
@@ -8,12 +10,12 @@ from hlu_utils.report import across
 from hlu_utils.report.prose import claims, rivals
 from hlu_utils.report.prose.claims import in_studies
 from hlu_utils.report.prose.comparisons import clear_sign, is_negligible
-from hlu_utils.report.wording import change, listing
+from hlu_utils.report.wording import change, listing, sentence
 
 _CONTROLS = {
     "nss_dilution": "Dilution starts from clean labels, and compared with just keeping them",
-    "nss_copies": "We give one image several labels, where the paper copies it for each. With "
-    "copies, and compared with human noise",
+    "nss_copies": "If an image is copied for each of its labels, as in the paper, then compared "
+    "with human noise",
     "nss_random_labels": "If the added labels are drawn at random, and not by clustering the "
     "pixels, then compared with human noise",
     "nss_equal_weight": "If every image weighs the same however many labels it has, so that added "
@@ -24,7 +26,7 @@ _RIVALS = {
     "relabelled": "just replacing each label by the likeliest class",
     "one_annotator_distilled": "training on the classifier's view alone",
     "one_annotator_smoothed": "softening all labels evenly",
-    "one_annotator_gce": "an untuned loss that resists wrong labels",
+    "one_annotator_gce": "an untuned way of training that resists wrong labels",
 }
 
 
@@ -83,33 +85,49 @@ def beside_dilution(comparisons: pd.DataFrame, several: bool) -> str:
     )
 
 
+def _per_kind_of_study(rows: pd.DataFrame) -> str:
+    """Studies share a range unless their clear changes point different ways."""
+    kinds = (
+        clear_sign(rows).groupby(rows.study).transform(lambda signs: str(sorted({*signs} - {0})))
+    )
+    if kinds.nunique() == 1:
+        return f"its {_change(rows)}"
+    return "; ".join(
+        f"{in_studies(alike.study)} its {_change(alike)}"
+        for _, alike in rows.groupby(kinds, sort=False)
+    )
+
+
+def _advice(rows: pd.DataFrame, several: bool) -> Iterator[str]:
+    """As chapter 7 gives it, which counts the unshifted test images too."""
+    for name, some in rows.groupby("study", sort=False):
+        if best := rivals.winner(some):
+            is_slight = is_negligible(some[some.baseline == best]).all()
+            how = "at least as well as" if is_slight else "better than"
+            where = f"{in_studies([str(name)])}, " if several else ""
+            yield sentence(f"{where}{_RIVALS[best]} does {how} our remedy, so we recommend that")
+
+
 def our_remedy(comparisons: pd.DataFrame, several: bool) -> str:
-    rows = _under_shifts(comparisons)
-    if (graded := rows[rows.scheme == "graded_dilution"]).empty:
+    rows = _under_shifts(comparisons).reset_index(drop=True)
+    if (graded := across.against_rivals(rows)).empty:
         return ""
-    found = [
+    opening = (
         "We also try a remedy of our own. It takes one annotator's labels, and spreads each over "
         "the classes that another classifier finds likely for that image."
-    ]
+    )
     if several:
-        found.append(f"We test it {in_studies(graded.study)}.")
-    found += [
-        f"Compared with {title}, {_change(some)}."
+        opening += f" We test it {in_studies(graded.study)}."
+    compared = [
+        f"- Compared with {title}, {_per_kind_of_study(some)}."
         for name, title in _RIVALS.items()
         if len(some := graded[graded.baseline == name])
     ]
-    on_every_set = _telling(comparisons[comparisons.baseline.isin(across.RIVALS)])
-    for name, some in on_every_set.groupby("study", sort=False):
-        if best := rivals.winner(some):
-            where = f" {in_studies([str(name)])}" if several else ""
-            is_slight = is_negligible(some[some.baseline == best]).all()
-            found.append(
-                "Counting test images that are neither rotated nor corrupted too, we recommend "
-                f"{_RIVALS[best]}{where}{', though its lead is very small' if is_slight else ''}."
-            )
+    closing = [*_advice(across.against_rivals(_telling(comparisons)), several)]
     if len(own := rows[rows.scheme == "graded_dilution_network"]):
-        found.append(
-            "Our classifier rests on a large pretrained encoder. With the study's own network in "
-            f"its place, and compared with the labels as they are, {_changes(own, several)}."
+        closing.append(
+            "Our classifier rests on a large pretrained encoder. If the study's own network takes "
+            "its place, then compared with the labels as they are"
+            f"{' ' if several else ', '}{_changes(own, several)}."
         )
-    return " ".join(found)
+    return "\n\n".join(filter(None, [opening, "\n".join(compared), " ".join(closing)]))

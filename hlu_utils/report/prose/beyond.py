@@ -185,14 +185,12 @@ def baselines(study: Study, rivals: pd.DataFrame) -> str:
         comparisons.read(rivals)
         scale = wording.training_scale(study.params, len(study.data))
         advice.append(f"We compare them {scale}. {recommendation(rivals)}")
-        advice.append("Only graded dilution's constants have been tuned.")
     if lacks := comparisons.lacking(study, *across.RIVALS):
         page.say(lacks)
         advice.append("This study lacks some of the simpler ways, so it cannot name the best.")
     if study.dataset.source.is_own:
         return " ".join(advice)
-    published = across.deciding(across.published("comparisons"))
-    published = published[published.baseline.isin(across.RIVALS)]
+    published = across.against_rivals(across.deciding(across.published("comparisons")))
     scales = across.published("studies").set_index("study").scale
     for name, rows in published.groupby("study", sort=False):
         if name != matching_profile(study.params) and rows.baseline.isin(BASELINES).any():
@@ -202,6 +200,8 @@ def baselines(study: Study, rivals: pd.DataFrame) -> str:
             page.say("Right of zero, graded dilution is ahead.")
             comparisons.read(rows)
             advice.append(f"We have compared them {where}. {recommendation(rows)}")
+    if advice:
+        advice.append("Only graded dilution and relabelling have tuned constants.")
     return " ".join(advice)
 
 

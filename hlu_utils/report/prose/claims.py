@@ -215,19 +215,26 @@ def premise_reading(premise: pd.DataFrame) -> str:
     )
 
 
+def _span(aurocs: pd.Series) -> str:
+    return " to ".join(dict.fromkeys(f"{end:.2f}" for end in (aurocs.min(), aurocs.max())))
+
+
 def _refitted(premise: pd.DataFrame) -> str:
     """The best that can be said for BRISQUE's measurements, beside what needs no image."""
     fitted, by_class = (
-        " to ".join(f"{end:.2f}" for end in dict.fromkeys([found.min(), found.max()]))
-        if len(found := premise.auroc[premise.selector == name])
-        else ""
-        for name in ("nss_features_fitted", "class_alone")
+        premise[premise.selector == s] for s in ("nss_features_fitted", "class_alone")
     )
-    if not (fitted and by_class):
+    pairs = fitted.merge(by_class, on=["dataset", "reference"], suffixes=("", "_of_class"))
+    if pairs.empty:
         return ""
+    within = pairs.auroc_within_class.dropna()
+    beaten = pairs.auroc_of_class > pairs.auroc
+    how_often = "every case" if beaten.all() else f"{beaten.sum()} of {count(len(pairs), 'case')}"
     return (
         " If the measurements behind the score are fitted anew to the disputes, which the paper "
-        f"does not do, they reach {fitted}. Knowing only an image's class gives {by_class}."
+        f"does not do, they reach {_span(pairs.auroc)}"
+        + (f", or {_span(within)} within one class." if len(within) else ".")
+        + (f" Knowing only an image's class does better in {how_often}." if beaten.any() else "")
     )
 
 

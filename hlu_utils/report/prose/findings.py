@@ -108,7 +108,7 @@ def premise(verdicts: pd.DataFrame, audit: pd.DataFrame) -> None:
     else:
         best = (forms := claims.forms_of_brisque(audit)).loc[forms.auroc.idxmax()]
         reading = (
-            f"{claims.premise_reading(audit)} The highest is for "
+            f"{claims.premise_reading(audit)} Of the score's own forms, the best is "
             f"*{tables.selector_title(best.selector)}*, where disputed means that "
             f"{HARD[best.reference]}."
         )
@@ -213,7 +213,7 @@ def answer(study: Study, verdicts: pd.DataFrame) -> None:
             page.bullets(*names)
     has_variants = variants_among(study.params.schemes, study.params.clusters)
     page.say(
-        "This list leaves out the variants of the last section." if has_variants else "",
+        "This list does not count the variants." if has_variants else "",
         study.dataset.source.caveat and f"**{study.dataset.source.caveat}**",
         "The authors released their code and their scores, and that is what made it possible to "
         "check this reproduction against theirs.",

@@ -59,7 +59,7 @@ def _leads(beaten: list[str], narrow: pd.DataFrame) -> str:
     if beaten:
         found.append(
             f"Graded dilution clearly beats {listing(map(scheme, beaten))} under at least one "
-            "shift, and clearly loses on no kind of test image."
+            "shift, and clearly loses to none of those on any kind of test image."
         )
     return " ".join(found)
 
@@ -69,6 +69,6 @@ def _negligible(rivals: pd.DataFrame) -> str:
     if not is_close.any():
         return ""
     return (
-        f"Its differences from {listing(map(scheme, is_close.index[is_close]))} are all clearly "
-        f"under {100 * MARGINS['accuracy']:g} point, which is too little to matter."
+        f"Graded dilution's differences from {listing(map(scheme, is_close.index[is_close]))} are "
+        f"all clearly under {100 * MARGINS['accuracy']:g} point, which is too little to matter."
     )

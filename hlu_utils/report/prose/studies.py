@@ -64,7 +64,7 @@ def read_effects(verdicts: pd.DataFrame) -> None:
                 where += f" at the {checkpoint} epoch"
             tally = claims.tally(found, where, with_places=True)
             sentences.append(sentence(f"{tally}: {claims.sizes(found)}"))
-        lines.append(" ".join(sentences))
+        lines.append("\n  - ".join(sentences))
     page.say("The figure shows one method under one shift. Counting all of them, we find this.")
     page.bullets(*lines)
 
@@ -107,7 +107,7 @@ def read_variants(varied: pd.DataFrame, decided: pd.DataFrame) -> None:
         for (name, claim), rows in varied.groupby(["study", "claim"], sort=False)
     ]
     changes = [
-        f"The claim *{claim}* {', and '.join(moves)}."
+        f"For {variants.network(rows)}, the claim *{claim}* {', and '.join(moves)}."
         for claim, _, rows, own in groups
         if len(own) and (moves := _moves(rows, own))
     ]
@@ -164,26 +164,34 @@ def choice_of_epoch(lost: pd.DataFrame, verdicts: pd.DataFrame) -> None:
         "peak, as the mean over seeds. The peak is picked on those same images, so it is a little "
         "too high.",
     )
-    worst = lost.chosen.idxmax()
-    if both := across.tested_at_best(verdicts):
-        tested = (
-            f"The best epoch gives the verdicts {in_studies(both)}, and the figures of the "
-            "effects show the last one beside it."
-        )
-    else:
-        tested = "So far, every finished study tests only its last epoch."
-    cost = "In these studies, the noisy labels choose the epoch as well as true ones would."
-    if round(100 * lost.chosen[worst], 1):
-        cost = (
-            f"Choosing the epoch on noisy labels costs human noise most {in_studies([worst])}: "
-            f"{100 * lost.chosen[worst]:.1f} points on average. At the best epoch, a lead for "
-            "dilution of that size could come from its clean validation labels alone."
-        )
-        is_lead = (verdicts.comparison == "nss_dilution - human_noise") & (verdicts.study == worst)
-        leads = verdicts[is_lead].query("checkpoint == 'best' and metric == 'accuracy'").effect
-        if len(leads := leads.dropna()):
-            cost += f" Under the shifts, its accuracy there is {change(leads, 'accuracy')}."
-    page.say(f"{cost} {tested}")
+    if not (names := across.tested_at_best(verdicts)):
+        page.say("So far, every finished study tests only its last epoch.")
+        return
+    page.say(
+        f"The best epoch gives the verdicts {in_studies(names)}, and the figures of the effects "
+        "show the last one beside it.",
+        *(
+            _cost_of_choice(name, lost.chosen[name], verdicts)
+            for name in names
+            if name in lost.index
+        ),
+    )
+
+
+def _cost_of_choice(name: str, cost: float, verdicts: pd.DataFrame) -> str:
+    where = in_studies([name])
+    if not round(100 * cost, 1):
+        return sentence(f"{where}, the noisy labels choose the epoch as well as true ones would")
+    text = (
+        f"Choosing the epoch on noisy labels costs human noise {100 * cost:.1f} points on average "
+        f"{where}. At the best epoch, a lead for dilution of that size could come from its clean "
+        "validation labels alone."
+    )
+    is_lead = (verdicts.comparison == "nss_dilution - human_noise") & (verdicts.study == name)
+    leads = verdicts[is_lead].query("checkpoint == 'best' and metric == 'accuracy'").effect
+    if len(leads := leads.dropna()):
+        text += f" Under the shifts, its accuracy there is {change(leads, 'accuracy')}."
+    return text
 
 
 def read_best_epochs(curves: pd.DataFrame, verdicts: pd.DataFrame) -> None:

@@ -19,9 +19,9 @@ _WORSE = {"accuracy": -1, "entropy": 1}
 
 
 def harm_beside_human_noise(rows: pd.DataFrame) -> str:
-    """From comparisons with human noise in accuracy and entropy, if the clear ones agree."""
-    ways = set(clear_sign(rows) * rows.metric.map(_WORSE)) - {0}
-    if len(ways) != 1:
+    """If the clear changes agree. Certainty alone is no merit, so accuracy must be among them."""
+    worse = clear_sign(rows) * rows.metric.map(_WORSE)
+    if len(ways := set(worse) - {0}) != 1 or not worse[rows.metric == "accuracy"].any():
         return ""
     return (
         "So where such labels clearly differ from human noise, they do "
@@ -62,7 +62,10 @@ def _readings(rows: pd.DataFrame, own: pd.DataFrame, about: pd.Series) -> Iterat
         yield sentence(tally(some, "with the stronger training penalty of DUQ's own authors"))
         yield "DUQ's other settings and the length of its training remain ours."
     if len(some := rows[rows.variant == "synthetic_noise_exact"]):
-        yield sentence(tally(some, "with the very rule of the authors' code"))
+        where = "with the very rule of the authors' code"
+        if pd.notna(share := about.get("synthetic_noise_exact_in_one_class", float("nan"))):
+            where += f", which sends {share:.0%} to one class"
+        yield sentence(tally(some, where))
     if len(some := rows[rows.variant.isin(SPREAD)]):
         yield from _spread(some, about)
     if len(some := rows[rows.variant == "feature_density_dilution"]):
@@ -79,14 +82,18 @@ def replaced_by(rows: pd.DataFrame, verdicts: pd.DataFrame) -> pd.DataFrame:
     return verdicts.dropna(subset="effect").merge(rows[keys].drop_duplicates())
 
 
+def network(rows: pd.DataFrame) -> str:
+    """The one with which a claim's variants are trained."""
+    method = rows.method.iloc[0]
+    return "the plain network" if method == "vanilla" else METHODS[method].title
+
+
 def also_tried(
     variants: pd.DataFrame, verdicts: pd.DataFrame, studies: pd.DataFrame, several: bool
 ) -> Iterator[str]:
     """`variants` are those of one claim."""
     for name, rows in variants.groupby("study", sort=False):
         where = f" {in_studies([str(name)])}" if several else ""
-        method = METHODS[rows.method.iloc[0]].title
-        network = "the plain network" if rows.method.iloc[0] == "vanilla" else method
-        yield f"We vary a detail of this test{where}, for {network} only."
+        yield f"We vary a detail of this test{where}, for {network(rows)} only."
         about = studies[studies.study == name].iloc[0]
         yield from filter(None, _readings(rows, replaced_by(rows, verdicts), about))
