@@ -82,7 +82,8 @@ class Tables(NamedTuple):
 
 def published(name: str) -> pd.DataFrame:
     """One of the `Tables`, or `premise`."""
-    return pd.read_csv(shipped.PUBLISHED / f"{name}.csv")
+    # A column of text that is empty throughout would be read as numbers.
+    return pd.read_csv(shipped.PUBLISHED / f"{name}.csv", dtype={"why_no_verdict": str})
 
 
 def published_tables() -> Tables:
