@@ -50,10 +50,10 @@ class Grid:
         if scheme.method not in (None, *params.methods):
             return "its method is not among the study's"
         # Not an error, so that `cpu` can run on its own network without the extra.
-        lacks_features = "features" in labelling.needs and not has_encoder()
-        runs = built_in_runs(name, params, dataset) if lacks_features else []
-        if self.needs_encoder(self.missing(runs)):
-            return "it needs the encoder extra, which is not installed"
+        if "features" in labelling.needs and not has_encoder():
+            missing = self.missing(built_in_runs(name, params, dataset))
+            if self.needs_encoder(missing):
+                return "it needs the encoder extra, which is not installed"
         return ""
 
     def left_out(self) -> dict[str, str]:

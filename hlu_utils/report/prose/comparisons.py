@@ -42,7 +42,7 @@ def is_negligible(rows: pd.DataFrame) -> pd.Series:
 def _in_one_metric(rows: pd.DataFrame, name: str) -> str:
     """'lowers accuracy by 3.4 points on rotations and by 7.8 on corruptions'."""
     metric, places = METRICS[name], rows.test_set.map(TEST_SETS)
-    if _reasons(rows):
+    if reasons_for_no_verdict(rows):
         seen = (f"{change(rows.effect[places == at], name)} on {at}" for at in places)
         return f"leaves {metric.noun} {listing(seen)}"
     signs, clauses = clear_sign(rows), list[str]()
@@ -61,7 +61,7 @@ def _in_one_metric(rows: pd.DataFrame, name: str) -> str:
     return f"{text}, with no clear difference on {unclear}" if unclear else text
 
 
-def _reasons(rows: pd.DataFrame) -> list[str]:
+def reasons_for_no_verdict(rows: pd.DataFrame) -> list[str]:
     return list(filter(None, rows.why_no_verdict.fillna("").unique()))
 
 
@@ -82,7 +82,7 @@ def _readings(compared: pd.DataFrame) -> list[tuple[str, str]]:
 
 
 def _caveat(rows: pd.DataFrame) -> str:
-    reasons = _reasons(rows)
+    reasons = reasons_for_no_verdict(rows)
     return f"These figures only describe the runs, because {listing(reasons)}." if reasons else ""
 
 
@@ -157,7 +157,7 @@ def answer(question: str, rows: pd.DataFrame, yes_if: Mapping[str, int]) -> str:
     shown = rows[rows.metric.isin(yes_if)]
     if (rows := shown[shown.metric.map(yes_if) != 0]).empty:
         return ""
-    if reasons := _reasons(rows):
+    if reasons := reasons_for_no_verdict(rows):
         return f"**{question}** This study cannot tell, because {listing(reasons)}."
     agreement = np.array(clear_sign(rows) * rows.metric.map(yes_if))
     if (agreement > 0).any():

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from hlu_utils.evaluation.claims import MARGINS
-from hlu_utils.report.prose.comparisons import clear_sign, is_negligible
+from hlu_utils.report.prose.comparisons import clear_sign, is_negligible, reasons_for_no_verdict
 from hlu_utils.report.wording import change, listing, scheme
 
 
@@ -21,7 +21,7 @@ def winner(rivals: pd.DataFrame) -> str:
 
 
 def recommendation(rivals: pd.DataFrame) -> str:
-    if reasons := [why for why in rivals.why_no_verdict.fillna("") if why]:
+    if reasons := reasons_for_no_verdict(rivals):
         return f"We recommend none of them, because {reasons[0]}."
     is_ahead, is_behind = _ahead_and_behind(rivals)
     leads = rivals[(clear_sign(rivals) > 0) & ~rivals.baseline.map(is_behind)]
