@@ -6,6 +6,7 @@ For a backbone that takes the encoder's features, an "image" here is a row of th
 import copy
 import threading
 from collections.abc import Callable
+from functools import cache
 from pkgutil import resolve_name
 
 import numpy as np
@@ -42,6 +43,7 @@ class Network(nn.Module):
         self.device = device
         is_halved = recipe.precision == "mixed" and has_fast_bfloat16(device)
         self.number_type = torch.bfloat16 if is_halved else torch.float32
+        self.is_compiled = False
         self.layout = memory_format(device)
         self.to(device, memory_format=self.layout)  # type: ignore[call-overload]
 
@@ -73,7 +75,10 @@ class Network(nn.Module):
         self, images: Tensor, weights: Tensor, step: int, generator: torch.Generator
     ) -> Tensor:
         inputs = self.inputs(images).requires_grad_(self.head.needs_input_gradient(step))
-        return self.head.loss(inputs, self.features(self.backbone, inputs), weights, generator)
+        # A compiled pass cannot be differentiated twice, as a penalty on the gradient needs.
+        is_compiled = self.is_compiled and not inputs.requires_grad
+        features = _compiled_features() if is_compiled else Network.features
+        return self.head.loss(inputs, features(self, self.backbone, inputs), weights, generator)
 
     def predictor(self) -> Callable[[np.ndarray], np.ndarray]:
         """A function from uint8 images to log probabilities, with a copy of the present weights."""
@@ -93,3 +98,9 @@ class Network(nn.Module):
             return torch.cat(outputs).cpu().numpy()
 
         return predict
+
+
+@cache
+def _compiled_features() -> Callable[[Network, nn.Module, Tensor], Tensor]:
+    """Replayed as a CUDA graph, since a GPU otherwise waits for Python between small kernels."""
+    return torch.compile(Network.features, mode="reduce-overhead", dynamic=False)

@@ -16,7 +16,8 @@ from hlu_utils.models.settings import BACKBONES, METHODS, Method, Recipe
 from hlu_utils.named import suggestion
 
 LISTS = ("schemes", "methods", "seeds", "checkpoints", "angles", "corruptions", "severities")
-RUNNING = ("output_dir", "device", "workers", "scheduler", "reuse_published")  # in no run's key
+# In no run's key.
+RUNNING = ("output_dir", "device", "compile_network", "workers", "scheduler", "reuse_published")
 # The parameters that name pieces, and the table of each.
 CHOICES: dict[str, Any] = {
     "dataset": SOURCES,
@@ -135,6 +136,9 @@ class Parameters(BaseModel):
     # Running
     output_dir: Path = parameter(Path("outputs/demo"), "Folder for results, caches and the book")
     device: str = parameter("auto", "`auto` (CUDA, then MPS, then CPU), `cpu`, `mps` or `cuda:N`")
+    compile_network: bool = parameter(
+        False, "Train through `torch.compile`, which pays for long runs on a GPU"
+    )
     workers: int | None = parameter(
         None,
         "Runs at once, and up to 3 chapters; unset, one per core up to 8, or one run on a GPU",

@@ -89,6 +89,7 @@ def train(
     device = devices.choose_device(inputs.params.device)
     settings = (run.method_settings, run.recipe, run.seed, device, labelling.copies)
     trainer = Trainer(images, weights, *settings, own.loss, own.augment)
+    trainer.network.is_compiled = inputs.params.compile_network
     watched = memorisation.watched_rows(weights, dataset.train.labels)
 
     def diagnose(predict: Predict, on_validation: np.ndarray) -> dict[str, float]:
@@ -134,6 +135,7 @@ def _finish(run: Run, inputs: Inputs, trainer: Trainer, seconds: float) -> None:
             "name": devices.describe(network.device),
             "bfloat16": network.number_type == torch.bfloat16,
             "float16": network.number_type == torch.float16,
+            "compiled": network.is_compiled,
         },
         "seconds": {"training": seconds},
         "steps": len(trainer.batches) * run.recipe.epochs,

@@ -44,6 +44,32 @@ def test_every_method_learns(digits, method, device):
     assert (predicted.argmax(axis=1) == digits.test.labels).mean() > 0.7
 
 
+@needs_cuda
+@pytest.mark.parametrize("method", METHODS, ids=lambda method: type(method).__name__)
+def test_every_method_learns_when_compiled(digits, method):
+    trainer = trainer_for(digits, method, device=torch.device("cuda"))
+    trainer.network.is_compiled = True
+    predicted = finish(trainer, digits).network.predictor()(digits.test.images)
+    assert (predicted.argmax(axis=1) == digits.test.labels).mean() > 0.7
+
+
+@needs_cuda
+def test_a_replayed_graph_gives_each_batch_its_own_gradient_and_statistics(digits):
+    cuda = torch.device("cuda")
+    plain, compiled = (trainer_for(digits, Vanilla(), 384, cuda, precision="float32") for _ in "ab")
+    compiled.network.is_compiled = True
+
+    def gradient(network, batch):
+        loss = network.loss(*batch, 0, torch.Generator(cuda))
+        return torch.cat([g.flatten() for g in torch.autograd.grad(loss, [*network.parameters()])])
+
+    for batch in plain.batches.epoch(0, 0):
+        expected, found = (gradient(each.network, batch) for each in (plain, compiled))
+        assert (found - expected).norm() < 0.2 * expected.norm()
+    states = (each.network.state_dict() for each in (plain, compiled))
+    torch.testing.assert_close(*states, rtol=0.02, atol=0.01)
+
+
 @pytest.mark.parametrize("method", METHODS, ids=lambda method: type(method).__name__)
 def test_a_restored_run_ends_exactly_as_an_unbroken_one(digits, method):
     unbroken, resumed = (trainer_for(digits, method, 128, epochs=3, flip="random") for _ in "ab")

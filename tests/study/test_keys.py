@@ -92,6 +92,7 @@ DEPENDENCE = {
     "output_dir": (either("here", "there"), nothing),
     "device": (either("auto", "cpu"), nothing),
     "workers": (COUNTS, nothing),
+    "compile_network": (st.booleans(), nothing),
     "reuse_published": (st.booleans(), nothing),
 }
 DATASETS = {}
