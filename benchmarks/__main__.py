@@ -12,6 +12,7 @@ from hlu_utils.data.downloads import data_dir
 from hlu_utils.data.images import resize
 from hlu_utils.data.sources.cifar10 import load_cifar10
 from hlu_utils.models.devices import choose_device, describe
+from hlu_utils.models.settings import Recipe
 
 
 def ratio(work: str, baseline_seconds: float, seconds: float, target: float) -> str:
@@ -20,6 +21,16 @@ def ratio(work: str, baseline_seconds: float, seconds: float, target: float) -> 
     return (
         f"{work:42} baseline {baseline_seconds:7.2f} s   ours {seconds:6.2f} s   "
         f"{found:5.2f}x   target {target:g}x, {verdict}"
+    )
+
+
+def rate(
+    seconds: float, precision: str, device: torch.device, recipe: Recipe = training.RECIPE
+) -> str:
+    reached, peak = training.flop_rates(seconds, precision, device, recipe)
+    return (
+        f"  {training.N_IMAGES / seconds:,.0f} images/s, {reached:,.0f} of "
+        f"{peak:,.0f} GFLOP/s in a matrix product: {reached / peak:.0%}"
     )
 
 
@@ -42,11 +53,15 @@ def training_rows(cifar: Dataset) -> Iterator[str]:
             title = f"{work}, {training.N_IMAGES:,} images, {precision}"
             yield ratio(title, seconds["baseline"], seconds[precision], target)
             if not diluted:
-                reached, peak = training.flop_rates(seconds[precision], precision, device)
-                yield (
-                    f"  {training.N_IMAGES / seconds[precision]:,.0f} images/s, {reached:,.0f} of "
-                    f"{peak:,.0f} GFLOP/s in a matrix product: {reached / peak:.0%}"
-                )
+                yield rate(seconds[precision], precision, device)
+
+
+def full_width_rows(cifar: Dataset) -> Iterator[str]:
+    seconds = training.measure_full_width(cifar.train, device := choose_device("auto"))
+    baseline = seconds.pop("baseline")
+    for name, taken in seconds.items():
+        yield ratio(f"Full width, {training.N_IMAGES:,} images, {name}", baseline, taken, 1.5)
+        yield rate(taken, "mixed", device, training.FULL_WIDTH)
 
 
 def dropout_rows(cifar: Dataset) -> Iterator[str]:
@@ -103,8 +118,10 @@ BENCHMARKS = {
     "scaling": scaling_rows,
     "photos": photo_rows,
     "audit": audit_rows,
+    "full_width": full_width_rows,
 }
-USUAL = [name for name in BENCHMARKS if name not in ("photos", "audit")]  # the two slow ones
+SLOW = ("photos", "audit", "full_width")
+USUAL = [name for name in BENCHMARKS if name not in SLOW]
 
 if __name__ == "__main__":
     if set(sys.argv[1:]) - set(BENCHMARKS):

@@ -19,11 +19,12 @@ from hlu_utils.labels.assigners import random_classes
 from hlu_utils.models.devices import has_fast_bfloat16
 from hlu_utils.models.network import Network
 from hlu_utils.models.resnet import resnet18
-from hlu_utils.models.settings import McDropout, Vanilla
+from hlu_utils.models.settings import McDropout, Recipe, Vanilla
 from hlu_utils.models.training import Trainer
 from hlu_utils.study.parameter_sources import load_parameters
 
 RECIPE = load_parameters("cpu", {}).recipe()
+FULL_WIDTH = load_parameters("full_width", {}).recipe()
 PRECISIONS = ("mixed", "float32")
 N_IMAGES = 2560
 
@@ -49,14 +50,16 @@ class Transformed(Dataset):
         return self.transform(Image.fromarray(self.images[row])), int(self.labels[row])
 
 
-def plain_network() -> nn.Module:
+def plain_network(recipe: Recipe = RECIPE) -> nn.Module:
     return nn.Sequential(
-        resnet18(RECIPE.width, RECIPE.stem_stride), nn.Linear(8 * RECIPE.width, 10)
+        resnet18(recipe.width, recipe.stem_stride), nn.Linear(8 * recipe.width, 10)
     )
 
 
-def plain_pass(images: np.ndarray, labels: np.ndarray, device: torch.device) -> Callable[[], float]:
-    network = plain_network().to(device)
+def plain_pass(
+    images: np.ndarray, labels: np.ndarray, device: torch.device, recipe: Recipe = RECIPE
+) -> Callable[[], float]:
+    network = plain_network(recipe).to(device)
     loader = DataLoader(Transformed(images, labels), RECIPE.batch_size, shuffle=True)
     optimizer = torch.optim.SGD(
         network.parameters(), 0.05, RECIPE.momentum, weight_decay=RECIPE.weight_decay, nesterov=True
@@ -98,10 +101,24 @@ def measure_pass(train: ImageSet, diluted: bool, device: torch.device) -> dict[s
     return fastest(works)
 
 
-def flop_rates(seconds: float, precision: str, device: torch.device) -> tuple[float, float]:
+def measure_full_width(train: ImageSet, device: torch.device) -> dict[str, float]:
+    """Seconds for one pass of the paper's network. The first round includes the compiling."""
+    sample = train.take(slice(N_IMAGES))
+    works = {"baseline": plain_pass(sample.images, sample.labels, device, FULL_WIDTH)}
+    for name in ("uncompiled", "compiled"):
+        weights = np.eye(10)[sample.labels]
+        trainer = Trainer(sample.images, weights, Vanilla(), FULL_WIDTH, 0, device)
+        trainer.network.is_compiled = name == "compiled"
+        works[name] = lambda trainer=trainer: trainer.train_epoch(0)
+    return fastest(works)
+
+
+def flop_rates(
+    seconds: float, precision: str, device: torch.device, recipe: Recipe = RECIPE
+) -> tuple[float, float]:
     """GFLOP/s of a training pass that took so long, and of a large product in its number type."""
     with FlopCounterMode(display=False) as counter:
-        plain_network()(torch.zeros(2, 3, 32, 32)).sum().backward()
+        plain_network(recipe)(torch.zeros(2, 3, 32, 32)).sum().backward()
     is_bfloat16 = precision == "mixed" and has_fast_bfloat16(device)
     side = 2048 if device.type == "cpu" else 8192
     matrix = torch.randn(side, side, device=device).to(torch.bfloat16 if is_bfloat16 else None)

@@ -13,7 +13,7 @@ from hlu_utils.report.site import FRONT_PAGE, build_site, check_replaceable, put
 
 PROFILE = "cpu"
 # Each counts once all its runs are published.
-FURTHER = ("pretrained", "memorise", "long", "cifar100")
+FURTHER = ("pretrained", "memorise", "long", "full_width", "cifar100")
 
 
 @click.group(cls=Commands)

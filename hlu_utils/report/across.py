@@ -49,6 +49,11 @@ PLANS = {
         "a long training on all the images",
         "Does that carry over to all the images?",
     ),
+    "full_width": Plan(
+        "full-width",
+        "a long training of the paper's own network",
+        "And to the paper's own network, which is four times as wide?",
+    ),
     "cifar100": Plan(
         "CIFAR-100",
         "another set of images, with 100 classes",

@@ -121,7 +121,7 @@ def test_the_premise_stands_on_every_data_set():
 def test_what_is_untested_is_named_until_it_is_there():
     finished = pd.DataFrame({"study": list(across.STUDIES)})
     some = headlines.untested(finished[:3], premise(cifar10=0.5, cifar100=0.5, fashion_mnist=0.5))
-    assert "not yet run, a long training on all the images (the *long-training* study) and" in some
+    assert "not yet run, a long training on all the images (the *long-training* study), " in some
     assert some.endswith("not yet tested on LabelMe.")
     every = premise(cifar10=0.5, cifar100=0.5, fashion_mnist=0.5, labelme=0.5)
     assert headlines.untested(finished, every).endswith("for 200 epochs on all the images.")

@@ -211,7 +211,7 @@ def premise_reading(premise: pd.DataFrame) -> str:
         "than an undisputed one. Guessing gives 0.50, and we ask for clearly over "
         f"{USEFUL_AUROC}. {' '.join(found)} With every form of the score and every meaning of "
         f"disputed that we tried, there are {count(len(forms), 'figure')}, from "
-        f"{forms.auroc.min():.2f} to {forms.auroc.max():.2f}.{_refitted(premise)}"
+        f"{_span(forms.auroc)}.{_refitted(premise)}"
     )
 
 
