@@ -27,7 +27,7 @@ def against(rival, unshifted, corrupted, reach=0.01):
         ((0, 0), "nothing here argues against the simpler way"),
         ((-0.02, 0.02), "there is no winner"),
         ((0.02, 0), "**Under the shifts, graded dilution is not clearly the best.**"),
-        ((0, 0.02), "**Graded dilution does best.**"),
+        ((0, 0.02), "**Of those that we compare, graded dilution does best.**"),
     ],
 )
 def test_a_baseline_that_wins_is_recommended(gains, advice):

@@ -93,6 +93,7 @@ def test_the_demo_is_the_defaults_and_every_profile_loads():
         "class",
         "cpu",
         "demo",
+        "full_width",
         "long",
         "memorise",
         "own_data",

@@ -187,7 +187,7 @@ def baselines(study: Study, rivals: pd.DataFrame) -> str:
         advice.append(f"We compare them {scale}. {recommendation(rivals)}")
     if lacks := comparisons.lacking(study, *across.RIVALS):
         page.say(lacks)
-        advice.append("This study lacks some of the simpler ways, so it cannot name the best.")
+        advice.append("This study lacks some of the simpler ways, and one of those may do better.")
     if study.dataset.source.is_own:
         return " ".join(advice)
     published = across.against_rivals(across.deciding(across.published("comparisons")))

@@ -45,7 +45,7 @@ def recommendation(rivals: pd.DataFrame) -> str:
     elif len(narrow):
         advice = "**Under the shifts, graded dilution is not clearly the best.**"
     else:
-        advice = "**Graded dilution does best.**"
+        advice = "**Of those that we compare, graded dilution does best.**"
     return " ".join(filter(None, [advice, _leads(beaten, narrow), _negligible(rivals)]))
 
 
