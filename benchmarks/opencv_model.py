@@ -9,7 +9,7 @@ import numpy as np
 from hlu_utils.labels.brisque import live_model
 
 
-def opencv_brisque() -> cv2.quality.QualityBRISQUE:
+def opencv_brisque() -> "cv2.quality.QualityBRISQUE":  # only OpenCV's contrib build has it
     """A scorer with its model loaded; `.compute(bgr_image)[0]` is the clamped score."""
     with tempfile.TemporaryDirectory() as folder:
         model_path, range_path = write_model_files(Path(folder))
