@@ -52,7 +52,7 @@ PLANS = {
     "full_width": Plan(
         "full-width",
         "a long training of the paper's own network",
-        "And to the paper's own network, which is four times as wide?",
+        "Does it carry over to the paper's own network, which is four times as wide?",
     ),
     "cifar100": Plan(
         "CIFAR-100",

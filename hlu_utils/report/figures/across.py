@@ -25,7 +25,7 @@ def verdict_map(ax: Axes, counts: pd.Series, titles: Mapping[str, str]) -> Axes:
             ax.fill_between([x - 0.5, x + 0.5], y + 0.45, y + 0.92, fc=shade, ec="#BBBBBB")
             text = " ".join(f"{n}{SIGNS[word]}" for word, n in found.items()) or "not run"
             ax.text(x, y + 0.7, text, ha="center", va="center", color="k" if found else NEUTRAL)
-    names = [(title[0].upper() + title[1:]).replace("-t", "\nt") for title in titles.values()]
+    names = [(title[0].upper() + title[1:]).replace("-", "-\n") for title in titles.values()]
     ax.set_xticks(range(len(titles)), names)
     ax.set(xlim=(-0.51, len(titles) - 0.49), ylim=(len(claims), 0), yticks=[])
     ax.tick_params(length=0, labeltop=True)
