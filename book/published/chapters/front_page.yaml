@@ -205,7 +205,8 @@ texts:
     \ lower and 1.3 points higher (which could be chance).\n\n**What is still untested.**\
     \ No study has the paper's own scale: width 64, for 200 epochs on all the images.\
     \ We have planned, but not yet run, a long training on all the images (the *long-training*\
-    \ study) and another set of images, with 100 classes (the *CIFAR-100* study)."
+    \ study), a long training of the paper's own network (the *full-width* study)\
+    \ and another set of images, with 100 classes (the *CIFAR-100* study)."
   parameters: "```yaml\ndataset: cifar10\nimage_size: 32\ntest_fraction: 0.2\nvalidation_fraction:\
     \ 0.1\nschemes: [clean, human_noise, synthetic_noise, human_dilution, random_dilution,\n\
     \  density_dilution, nss_dilution, nss_dilution_pool10, nss_dilution_pool70,\n\
@@ -228,7 +229,7 @@ texts:
     \ impulse_noise, speckle_noise,\n  gaussian_blur, defocus_blur, glass_blur, motion_blur,\
     \ zoom_blur, snow,\n  frost, fog, spatter, brightness, contrast, saturate, elastic_transform,\n\
     \  pixelate, jpeg_compression]\nseverities: [1, 2, 3, 4, 5]\ncorruption_source:\
-    \ generated\ndevice: auto\nreuse_published: true\n```"
+    \ generated\ndevice: auto\ncompile_network: false\nreuse_published: true\n```"
   runs: This book's study has 150 runs of 36 schemes.
   scale: '**CIFAR-10**, with people''s votes from CIFAR-10N: 45,000 to train, 5,000
     to validate, 10 classes. We train ResNet-18 at width 16 for 6 epochs, with 3 seeds.
