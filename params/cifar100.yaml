@@ -1,5 +1,5 @@
-# cpu.yaml's recipe for 15 epochs on CIFAR-100N. About 13 minutes a run, after about 20 minutes of
-# one core for the encoder's features, which need the encoder extra.
+# cpu.yaml's recipe for 15 epochs on CIFAR-100N. On one AVX2 core: about 13 minutes a run, 7 minutes
+# of k-means per seed, and 35 minutes for the encoder's features, which need the encoder extra.
 profile: cpu
 output_dir: outputs/cifar100
 dataset: cifar100
