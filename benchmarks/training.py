@@ -32,11 +32,11 @@ N_IMAGES = 2560
 class Transformed(Dataset):
     """One image at a time through PIL, as torchvision's CIFAR10 does it."""
 
-    def __init__(self, images: np.ndarray, labels: np.ndarray) -> None:
+    def __init__(self, images: np.ndarray, labels: np.ndarray, crop_padding: int) -> None:
         self.images, self.labels = images, labels
         self.transform = transforms.Compose(
             [
-                transforms.RandomCrop(32, padding=RECIPE.crop_padding),
+                transforms.RandomCrop(32, padding=crop_padding),
                 transforms.RandomHorizontalFlip(),
                 transforms.ToTensor(),
                 transforms.Normalize([0.5] * 3, [0.25] * 3),
@@ -60,9 +60,15 @@ def plain_pass(
     images: np.ndarray, labels: np.ndarray, device: torch.device, recipe: Recipe = RECIPE
 ) -> Callable[[], float]:
     network = plain_network(recipe).to(device)
-    loader = DataLoader(Transformed(images, labels), RECIPE.batch_size, shuffle=True)
+    loader = DataLoader(
+        Transformed(images, labels, recipe.crop_padding), recipe.batch_size, shuffle=True
+    )
     optimizer = torch.optim.SGD(
-        network.parameters(), 0.05, RECIPE.momentum, weight_decay=RECIPE.weight_decay, nesterov=True
+        network.parameters(),
+        0.05,
+        recipe.momentum,
+        weight_decay=recipe.weight_decay,
+        nesterov=recipe.nesterov,
     )
 
     def run() -> float:

@@ -15,7 +15,7 @@ from hlu_utils.labels.selectors import SELECTORS
 from hlu_utils.report import across, page
 from hlu_utils.report.book import check_destination, make_book
 from hlu_utils.report.figures.across import effects_by_study
-from hlu_utils.report.prose.headlines import headlines
+from hlu_utils.report.prose.headlines import of_every_study
 from hlu_utils.spreadsheets import csv_bytes
 from hlu_utils.study import audits, exports, own_schemes
 from hlu_utils.study.records import record_path
@@ -66,7 +66,7 @@ def publish(
     for name in exports.TABLES:
         shutil.copyfile(store.results / name, results / name)
     _gather_arrays(study, results / "arrays")
-    write_readme_findings(study)
+    write_readme_findings()
 
 
 def _gather_arrays(study: Study, folder: Path) -> None:
@@ -115,17 +115,25 @@ def draw_summary(tables: across.Tables, target: Path) -> None:
         page.save(figure, target)
 
 
-def write_readme_findings(study: Study) -> None:
-    draw_summary(across.published_tables(), shipped.PUBLISHED / "summary.png")
+def readme_findings() -> str:
+    """Those of the front page, without the variants."""
+    tables = across.published_tables()
     paragraphs = (
-        headlines(study),
+        of_every_study(tables._replace(variants=tables.variants[:0])),
         '<img src="book/published/summary.png" width="580" '
         'alt="The accuracy and entropy of dilution against human noise, in each study">',
         "The figure shows the paper's two claims for its remedy, for the plain network on "
         "corrupted images. The paper expects accuracy to lie right of zero, and entropy left of "
         "it. Lines are 95% intervals. Where a study tests its best and its last epoch, each has "
-        "a row.",
+        f"a row. [Chapter 9](book/published/chapters/{across.CHAPTER}.ipynb) has every claim in "
+        "every study. It also shows what becomes of the verdicts when we vary details of our own, "
+        "such as the number of clusters or the form of the random rule.",
     )
+    return "\n\n".join(paragraphs)
+
+
+def write_readme_findings() -> None:
+    draw_summary(across.published_tables(), shipped.PUBLISHED / "summary.png")
     readme = README.read_text(encoding="utf-8")
-    readme = FINDINGS.sub(lambda _: "\n\n".join(paragraphs), readme)
+    readme = FINDINGS.sub(lambda _: readme_findings(), readme)
     README.write_text(readme, encoding="utf-8")

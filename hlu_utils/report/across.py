@@ -61,6 +61,7 @@ PLANS = {
     ),
 }
 STUDIES = {name: plan.title for name, plan in PLANS.items()}
+MEANT_TO_MEMORISE_ALL = ("long", "full_width")
 RIVALS = ("relabelled", *BASELINES)  # of graded dilution
 _ACCURACY, _BOTH = ["accuracy"], ["accuracy", "entropy"]
 # Beyond the paper's claims: each baseline, with the schemes set against it and their metrics.

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from hlu_utils.report import across
-from hlu_utils.report.prose import claims, headlines, studies, variants
+from hlu_utils.report.prose import claims, evidence, headlines, studies, variants
 from hlu_utils.study.results import COMPARISON_COLUMNS
 
 HARM, REPAIR = "Human noise lowers accuracy", "NSS dilution raises accuracy"
@@ -74,33 +74,33 @@ def test_a_later_study_that_reverses_a_claim_changes_the_findings():
         "memorising study, then the one comparison supports it: accuracy is 25.0 points lower."
     )
     assert under("What holds only in some settings", text).endswith(
-        "In the short-training study, the one comparison contradicts it: accuracy is 2.0 points "
-        "lower. In the memorising study, the one comparison supports it: accuracy is 4.7 points "
-        "higher. If the last epoch is tested instead in the memorising study, then the one "
+        "\n  - In the short-training study, the one comparison contradicts it: accuracy is 2.0 "
+        "points lower.\n  - In the memorising study, the one comparison supports it: accuracy is "
+        "4.7 points higher. If the last epoch is tested instead, then the one "
         "comparison contradicts it: accuracy is 1.0 points lower."
     )
     assert "has memorised most of them in the memorising study" in text
     assert "not yet done so in the short-training study" in text
     assert "At the best epoch in the memorising study the share is only 48%" in text
     assert "far more briefly" not in text
-    assert "Only in the memorising study does the network train long enough" in text
+    assert "Only in the memorising study does the network learn most of its wrong" in text
     assert text.index("judge each network at its *best* epoch") < text.index("the last epoch")
 
 
 @pytest.mark.parametrize(
     ("verdicts", "expected"),
     [
-        ([[FOR, OPEN], [FOR]], headlines.HOLDS),
-        ([[FOR], [OPEN]], headlines.PARTLY),
-        ([[FOR, AGAINST]], headlines.PARTLY),
-        ([[AGAINST, OPEN], [AGAINST]], headlines.FAILS),
-        ([[AGAINST], [OPEN]], headlines.DOUBTFUL),
-        ([[OPEN], [OPEN]], headlines.OPEN),
+        ([[FOR, OPEN], [FOR]], evidence.HOLDS),
+        ([[FOR], [OPEN]], evidence.PARTLY),
+        ([[FOR, AGAINST]], evidence.PARTLY),
+        ([[AGAINST, OPEN], [AGAINST]], evidence.FAILS),
+        ([[AGAINST], [OPEN]], evidence.DOUBTFUL),
+        ([[OPEN], [OPEN]], evidence.OPEN),
     ],
 )
 def test_a_claim_holds_or_fails_everywhere_only_if_each_study_says_so(verdicts, expected):
     rows = [(study, verdict) for study, found in enumerate(verdicts) for verdict in found]
-    assert headlines.standing(pd.DataFrame(rows, columns=["study", "verdict"])) == expected
+    assert evidence.standing(pd.DataFrame(rows, columns=["study", "verdict"])) == expected
 
 
 def test_a_claim_names_the_studies_that_test_it_unless_all_do():
@@ -119,12 +119,46 @@ def test_the_premise_stands_on_every_data_set():
 
 
 def test_what_is_untested_is_named_until_it_is_there():
-    finished = pd.DataFrame({"study": list(across.STUDIES)})
-    some = headlines.untested(finished[:3], premise(cifar10=0.5, cifar100=0.5, fashion_mnist=0.5))
+    finished = invented(dict.fromkeys(across.STUDIES, 0.9))
+    begun = finished._replace(studies=finished.studies[:3])
+    some = headlines.untested(begun, premise(cifar10=0.5, cifar100=0.5, fashion_mnist=0.5))
     assert "not yet run, a long training on all the images (the *long-training* study), " in some
     assert some.endswith("not yet tested on LabelMe.")
     every = premise(cifar10=0.5, cifar100=0.5, fashion_mnist=0.5, labelme=0.5)
     assert headlines.untested(finished, every).endswith("for 200 epochs on all the images.")
+
+
+@pytest.mark.parametrize(
+    ("learnt", "is_said"),
+    [({"cpu": 0.1}, False), ({"long": 0.2}, True), ({"long": 0.2, "full_width": 0.9}, False)],
+)
+def test_a_study_that_was_meant_to_memorise_and_does_not_leaves_that_untested(learnt, is_said):
+    text = headlines.untested(invented(learnt), premise(cifar10=0.5))
+    assert ("we meant to see that in the long-training study" in text) == is_said
+
+
+@pytest.mark.parametrize(
+    ("verdicts", "lead"),
+    [
+        ((FOR, FOR, FOR, FOR), "In every study we find"),
+        ((FOR, FOR, FOR, AGAINST), "In most studies we find"),
+        ((FOR, FOR, OPEN, OPEN), "Only in some settings do we find"),
+        ((OPEN, OPEN, OPEN, AGAINST), "Nowhere do we clearly find"),
+    ],
+)
+def test_the_opening_says_how_widely_a_claim_holds(verdicts, lead):
+    rows = [(name, "last", HARM, -0.1, word) for name, word in zip("abcd", verdicts, strict=True)]
+    text = headlines.findings(invented(dict.fromkeys("abcd", 0.1), *rows), premise(cifar10=0.5))
+    assert text.startswith(f"{lead} that annotators' wrong labels make a network less accurate.")
+
+
+def test_a_last_epoch_that_goes_against_a_claim_is_not_pooled_with_those_for_it():
+    rows = [(name, "best", HARM, -0.1, FOR) for name in "abc"]
+    rows += [("a", "last", HARM, -0.2, FOR), ("c", "last", HARM, -0.3, FOR)]
+    tables = invented(dict.fromkeys("abc", 0.1), *rows, ("b", "last", HARM, 0.05, AGAINST))
+    text = headlines.findings(tables, premise(cifar10=0.5))
+    assert "a and c studies, then both comparisons support it: accuracy is 20.0 to 30.0" in text
+    assert "in the b study, then the one comparison contradicts it: accuracy is 5.0" in text
 
 
 def test_the_cost_of_choosing_an_epoch_on_noisy_labels_is_said(monkeypatch):

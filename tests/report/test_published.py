@@ -69,7 +69,7 @@ def stale_parts(study):
     texts = yaml.safe_load((chapters / "front_page.yaml").read_bytes())["texts"]
     if texts["findings"] != findings:
         stale.append("front page")
-    if findings not in refresh.README.read_text(encoding="utf-8"):
+    if refresh.readme_findings() not in refresh.README.read_text(encoding="utf-8"):
         stale.append("README")
     write_explorer([study], fresh)
     ours, stored = (json.loads((f / "explorer.json").read_bytes()) for f in (fresh, chapters))

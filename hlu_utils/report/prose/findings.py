@@ -11,7 +11,7 @@ from hlu_utils.labels.schemes import title_of
 from hlu_utils.report import across, page, tables
 from hlu_utils.report.figures.results import claim_effects
 from hlu_utils.report.markup import term
-from hlu_utils.report.prose import claims, headlines
+from hlu_utils.report.prose import claims, evidence
 from hlu_utils.report.prose.asides import beside_dilution
 from hlu_utils.report.prose.claims import JUDGED, STATEMENTS
 from hlu_utils.report.prose.comparisons import lacking, show
@@ -195,16 +195,16 @@ def limits(study: Study, summary: across.Tables) -> None:
 
 def answer(study: Study, verdicts: pd.DataFrame) -> None:
     words = {
-        headlines.HOLDS: "Supported, with no comparison against",
-        headlines.PARTLY: "Supported by some comparisons, and contradicted by others",
-        headlines.FAILS: "Contradicted, with no comparison in favour",
-        headlines.OPEN: "Inconclusive",
+        evidence.HOLDS: "Supported, with no comparison against",
+        evidence.PARTLY: "Supported by some comparisons, and contradicted by others",
+        evidence.FAILS: "Contradicted, with no comparison in favour",
+        evidence.OPEN: "Inconclusive",
         -1: "Beyond what this study can answer",
     }
     groups: dict[int, list[str]] = {key: [] for key in words}
     for claim, rows in verdicts.groupby("claim", sort=False):
         judged = rows[rows.verdict.isin(JUDGED)]
-        groups[headlines.standing(judged) if len(judged) else -1].append(term(str(claim)))
+        groups[evidence.standing(judged) if len(judged) else -1].append(term(str(claim)))
     scale = training_scale(study.params, len(study.data))
     page.say(sentence(f"{scale}, the paper's {len(STATEMENTS)} claims fare as follows"))
     for key, names in groups.items():

@@ -1,7 +1,5 @@
 """The findings for the front page and the README. Each covers every comparison of its claim."""
 
-from collections.abc import Iterator
-
 import pandas as pd
 
 from hlu_utils.data.sources import SOURCES
@@ -10,14 +8,13 @@ from hlu_utils.report import across
 from hlu_utils.report.across import PLANS, STUDIES, Tables
 from hlu_utils.report.prose import claims
 from hlu_utils.report.prose.asides import beside_dilution, explanations, our_remedy
-from hlu_utils.report.prose.claims import JUDGED, STATEMENTS, in_studies, tally
-from hlu_utils.report.prose.variants import also_tried
+from hlu_utils.report.prose.claims import JUDGED, STATEMENTS, in_studies
+from hlu_utils.report.prose.evidence import DOUBTFUL, FAILS, HOLDS, OPEN, PARTLY, Evidence, weigh
 from hlu_utils.report.wording import count, listing, sentence
 from hlu_utils.study import audits
 from hlu_utils.study.parameter_sources import matching_profile
 from hlu_utils.study.study import Study
 
-HOLDS, PARTLY, FAILS, DOUBTFUL, OPEN = range(5)
 # What one claim does, and what several do. "{}" takes the reach of a claim that holds or fails.
 _STANDINGS = {
     HOLDS: ("holds{}", "hold{}"),
@@ -28,6 +25,14 @@ _STANDINGS = {
         "fail in some settings and are inconclusive in others",
     ),
     OPEN: ("is still open", "are still open"),
+}
+# The steps of the paper's argument, in words that need no definition.
+_GISTS = {
+    "Human noise lowers accuracy": "annotators' wrong labels make a network less accurate",
+    "NSS dilution lowers entropy": "the paper's remedy gives a more certain network than such "
+    "labels do",
+    "NSS dilution raises accuracy": "the remedy gives a more accurate one",
+    PREMISE: "poor image quality is a useful sign of the images that annotators dispute",
 }
 _TERMS = (
     "We compare networks that learnt from *clean* labels; from *human noise*, which takes an "
@@ -52,9 +57,7 @@ def headlines(study: Study) -> str:
     results = study.results()
     is_published = all("published" in record for record in results.records.values())
     if is_published and matching_profile(study.params) in set(across.published("studies").study):
-        tables = across.published_tables()
-        premise = across.published("premise")
-        return f"{findings(tables, premise)}\n\n{untested(tables.studies, premise)}"
+        return of_every_study(across.published_tables())
     verdicts = claims.answerable(study, results, study.verdicts())
     premise = audits.premise_table(study.inputs, brisque_only=True)
     text = findings(
@@ -63,11 +66,17 @@ def headlines(study: Study) -> str:
     return f"{study.dataset.source.caveat}\n\n{text}".strip()
 
 
+def of_every_study(tables: Tables) -> str:
+    premise = across.published("premise")
+    return f"{findings(tables, premise)}\n\n{untested(tables, premise)}"
+
+
 def findings(tables: Tables, premise: pd.DataFrame) -> str:
-    several, groups = len(tables.studies) > 1, _by_standing(tables, premise)
+    several, found = len(tables.studies) > 1, weigh(tables, premise)
     further = tables.comparisons
     paragraphs = [
-        _in_short(tables, groups),
+        _gist(found) if several else "",
+        _in_short(tables, _by_standing(found)),
         "\n".join(f"- {line}" for line in study_lines(tables.studies)) if several else "",
         _who_memorises(tables.curves),
         f"{_TERMS} {claims.at_the_best_epoch(tables.verdicts, several)}".strip(),
@@ -93,6 +102,16 @@ def study_lines(studies: pd.DataFrame) -> list[str]:
     ]
 
 
+def _gist(found: dict[str, Evidence]) -> str:
+    def lead(of: Evidence) -> str:
+        if of.standing == PARTLY:
+            return "In most studies we find" if of.is_usual else "Only in some settings do we find"
+        return "In every study we find" if of.standing == HOLDS else "Nowhere do we clearly find"
+
+    steps = [f"{lead(found[c])} that {words}." for c, words in _GISTS.items() if c in found]
+    return " ".join([*steps, "None of our studies has the paper's own scale."])
+
+
 def _in_short(tables: Tables, groups: dict[int, list[str]]) -> str:
     studies = tables.studies
     scale = f"over {len(studies)} studies" if len(studies) > 1 else studies.scale.iloc[0]
@@ -110,62 +129,14 @@ def _who_memorises(curves: pd.DataFrame) -> str:
     if not has_memorised.any():
         return "Our networks train far more briefly than the paper's, and that may matter."
     return (
-        f"Only {in_studies(has_memorised.index[has_memorised])} does the network train long "
-        "enough to learn its wrong labels by heart, as the paper's can."
+        f"Only {in_studies(has_memorised.index[has_memorised])} does the network learn most "
+        "of its wrong labels by heart, as the paper's can."
     )
 
 
-def standing(rows: pd.DataFrame, by: str = "study") -> int:
-    """A claim holds if nothing contradicts it and each study, or each data set, supports it."""
-    supports, contradicts = (
-        (rows.verdict == word).groupby(rows[by]).any() for word in ("supported", "contradicted")
-    )
-    if supports.any():
-        return HOLDS if supports.all() and not contradicts.any() else PARTLY
-    return FAILS if contradicts.all() else DOUBTFUL if contradicts.any() else OPEN
-
-
-def _evidence(rows: pd.DataFrame, n_studies: int) -> Iterator[str]:
-    """Unless the claim holds, a sentence for each group of studies in which it fared alike."""
-    if standing(rows) == HOLDS:
-        if set(rows.metric) == {"accuracy"}:
-            yield sentence(claims.sizes(rows))
-        if rows.verdict.nunique() > 1:
-            yield sentence(tally(rows))
-        if rows.study.nunique() < n_studies:
-            yield f"It is tested only {in_studies(rows.study)}."
-        return
-    kinds = rows.groupby("study").verdict.transform(lambda found: str(sorted(set(found))))
-    for _, alike in rows.groupby(kinds, sort=False):
-        clause = tally(alike, in_studies(alike.study) if n_studies > 1 else "")
-        yield sentence(f"{clause}: {claims.sizes(alike)}" if rows.metric.nunique() == 1 else clause)
-
-
-def _at_the_last_epoch(rows: pd.DataFrame, last: pd.DataFrame, several: bool) -> Iterator[str]:
-    """Where it changes the standing, or the accuracy whose size the findings give."""
-    for name, late in last.groupby("study", sort=False):
-        differs = standing(late) != standing(rows[rows.study == name])
-        if differs or set(late.metric) == {"accuracy"}:
-            where = f" {in_studies([str(name)])}" if several else ""
-            size = f": {claims.sizes(late)}" if late.metric.nunique() == 1 else ""
-            yield sentence(f"if the last epoch is tested instead{where}, then {tally(late)}{size}")
-
-
-def _by_standing(tables: Tables, premise: pd.DataFrame) -> dict[int, list[str]]:
-    groups, n_studies = {key: list[str]() for key in _STANDINGS}, len(tables.studies)
-    judged = tables.verdicts[tables.verdicts.verdict.isin(JUDGED)].reset_index(drop=True)
-    deciding, varied = across.deciding(judged), across.deciding(tables.variants)
-    for claim, rows in deciding[deciding.claim != PREMISE].groupby("claim", sort=False):
-        last = judged[(judged.claim == claim) & ~judged.index.isin(deciding.index)]
-        parts = [*_evidence(rows, n_studies), *claims.cautions(rows, tables.studies)]
-        parts += _at_the_last_epoch(rows, last, n_studies > 1)
-        bullet = _bullet(str(claim), standing(rows), " ".join(parts))
-        tried = also_tried(varied[varied.claim == claim], rows, tables.studies, n_studies > 1)
-        groups[standing(rows)].append("\n  - ".join(filter(None, [bullet, " ".join(tried)])))
-    if len(on_data := claims.premise_verdicts(premise)):
-        key = standing(on_data, by="dataset")
-        groups[key].append(_bullet(PREMISE, key, claims.premise_reading(premise)))
-    return {key: found for key, found in groups.items() if found}
+def _by_standing(found: dict[str, Evidence]) -> dict[int, list[str]]:
+    groups = {key: [of.bullet for of in found.values() if of.standing == key] for key in _STANDINGS}
+    return {key: bullets for key, bullets in groups.items() if bullets}
 
 
 def standings(tables: Tables, premise: pd.DataFrame) -> list[str]:
@@ -173,7 +144,7 @@ def standings(tables: Tables, premise: pd.DataFrame) -> list[str]:
     reach = " in every study that tests it" if len(tables.studies) > 1 else ""
     lines = {
         f"What {_STANDINGS[key][0].format(reach)}": found
-        for key, found in _by_standing(tables, premise).items()
+        for key, found in _by_standing(weigh(tables, premise)).items()
     }
     verdicts = across.deciding(tables.verdicts)
     unjudged = verdicts[~verdicts.claim.isin(verdicts.claim[verdicts.verdict.isin(JUDGED)])]
@@ -186,14 +157,16 @@ def standings(tables: Tables, premise: pd.DataFrame) -> list[str]:
     return [f"**{title}**\n\n" + "\n".join(found) for title, found in lines.items()]
 
 
-def _bullet(claim: str, key: int, evidence: str) -> str:
-    """Only a claim that holds is stated as a fact."""
-    words = STATEMENTS[claim] if key == HOLDS else f"the paper says that {STATEMENTS[claim]}"
-    return f"- **{sentence(words)}** {evidence}".strip()
-
-
-def untested(studies: pd.DataFrame, premise: pd.DataFrame) -> str:
+def untested(tables: Tables, premise: pd.DataFrame) -> str:
+    studies, learnt = tables.studies, claims.wrong_labels_learnt(tables.curves)
     sentences = ["No study has the paper's own scale: width 64, for 200 epochs on all the images."]
+    on_all_images = learnt[learnt.index.isin(across.MEANT_TO_MEMORISE_ALL)]
+    if len(on_all_images) and (on_all_images <= claims.MEMORISED).all():
+        sentences.append(
+            "Nor do we know what dilution does for a network that memorises all the images: "
+            f"we meant to see that {in_studies(on_all_images.index)}, but the network there "
+            "does not get that far."
+        )
     if waiting := [plan for name, plan in PLANS.items() if name not in set(studies.study)]:
         plans = listing(f"{plan.setting} (the *{plan.title}* study)" for plan in waiting)
         sentences.append(f"We have planned, but not yet run, {plans}.")

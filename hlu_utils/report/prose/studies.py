@@ -11,7 +11,7 @@ from hlu_utils.models.settings import METHODS
 from hlu_utils.report import across, page
 from hlu_utils.report.across import PLANS, STUDIES, Tables
 from hlu_utils.report.figures.across import SIGNS
-from hlu_utils.report.prose import claims, headlines, variants
+from hlu_utils.report.prose import claims, evidence, headlines, variants
 from hlu_utils.report.prose.claims import STATEMENTS, in_studies
 from hlu_utils.report.wording import (
     TEST_SETS,
@@ -39,7 +39,7 @@ def introduce(studies: pd.DataFrame) -> None:
 
 def read_map(decided: pd.DataFrame) -> None:
     standings = decided.groupby(["claim", "study"]).apply(
-        lambda rows: headlines.standing(rows.assign(study=""))
+        lambda rows: evidence.standing(rows.assign(study=""))
     )
     text = "Read along a row: a finding that does not depend on the setting has the same signs."
     if decided.study.nunique() > 1:
@@ -232,4 +232,4 @@ def read_premise(premise: pd.DataFrame) -> None:
 
 
 def answer(tables: Tables, premise: pd.DataFrame) -> None:
-    page.say(*headlines.standings(tables, premise), headlines.untested(tables.studies, premise))
+    page.say(*headlines.standings(tables, premise), headlines.untested(tables, premise))
