@@ -80,6 +80,8 @@ def open_study(
 
 
 def announce_runs(study: "Study") -> None:
+    from hlu_utils.models.encoder_extra import require_encoder
+
     grid = study.grid
     for scheme, reason in grid.left_out().items():
         click.echo(f"Left out {scheme}: {reason}")
@@ -90,6 +92,9 @@ def announce_runs(study: "Study") -> None:
         f"Runs: {len(runs)} in all; {len(stored) - published} done, "
         f"{published} from the published results, {len(grid.missing(runs))} to train"
     )
+    if grid.scores_need_encoder():
+        require_encoder()
+        click.echo("The encoder has yet to pass over the images. That is done only once.")
 
 
 def train_missing(study: "Study") -> None:

@@ -118,6 +118,11 @@ class Grid:
             return True
         return any(map(self.inputs.needs_encoder, {run.labelling for run in missing}))
 
+    def scores_need_encoder(self) -> bool:
+        """Whether the tables and chapters do, which they may although every run is stored."""
+        labellings = {run.labelling for run in self.runs() if run.labelling.source}
+        return any(map(self.inputs.needs_encoder, labellings))
+
     def check_ready(self, missing: list[Run]) -> None:
         """Fetch or refuse whatever these runs would otherwise miss halfway."""
         fetch_shift_files(missing[0].evaluation, self.inputs.dataset)

@@ -156,6 +156,23 @@ def test_stored_probabilities_spare_the_encoder(tiny, trained, hlu, monkeypatch)
     assert trained == ["graded_dilution/vanilla/seed 0"]
 
 
+def test_stored_runs_without_their_probabilities_ask_for_the_encoder_before_any_chapter(
+    tiny, trained, hlu, pixels_for_encoder, monkeypatch
+):
+    options = ("--set", "schemes=graded_dilution", "--set", "probability_source=encoder")
+    monkeypatch.setattr("hlu_utils.models.encoder_extra.find_spec", lambda _: True)
+    assert "has yet to pass over the images" in hlu("train", tiny, *options)
+    assert "encoder" not in hlu("check", tiny, *options).partition("Runs:")[2]
+
+    shutil.rmtree(tiny.parent / "out/cache")
+    monkeypatch.setattr("hlu_utils.models.encoder_extra.find_spec", lambda _: None)
+    for command in ("check", "run"):
+        said = hlu(command, tiny, *options, status=1)
+        assert "0 to train" in said
+        assert "optional extra" in said
+        assert "Chapter" not in said
+
+
 def test_own_weights_are_keyed_by_content_and_stay_in_the_study(tiny, trained):
     study = Study(tiny)
     mine = study.train(study.weights("nss_dilution"), name="mine")
