@@ -48,6 +48,8 @@ def test_a_lead_within_the_margin_is_called_so_whoever_has_it():
         "from *Relabelled* and *One annotator (robust loss)* are all clearly under 1 point, "
         "which is too little to matter."
     )
+    assert "a little more accurate" in rivals.recommendation(table)
+    assert "clearly beats" not in rivals.recommendation(table)
     assert asides.our_remedy(table, several=True).endswith(
         "In the short-training study, an untuned way of training that resists wrong labels does "
         "at least as well as our remedy, so we recommend that."

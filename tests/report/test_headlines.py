@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 
 from hlu_utils import Study
-from hlu_utils.evaluation.claims import why_no_verdict
+from hlu_utils.evaluation.claims import SHIFTS, why_no_verdict
 from hlu_utils.report.prose import claims, comparisons
-from hlu_utils.report.prose.findings import claim_reading
+from hlu_utils.report.prose.evaluation import tempered_gaps
+from hlu_utils.report.prose.findings import changed_verdicts, claim_reading
 from hlu_utils.report.prose.headlines import headlines
 from hlu_utils.report.wording import auroc_reading, scale_note
 
@@ -47,7 +48,7 @@ def test_one_comparison_is_never_called_all_and_what_was_not_run_is_said():
     [
         ("synthetic_noise - human_noise", "rotation", "90% of its wrong labels to a single"),
         ("human_noise - clean", "both", "may still worsen on the other"),
-        ("nss_dilution - human_noise", "rotation", "that we count as mattering"),
+        ("nss_dilution - human_noise", "rotation", "is clear but small"),
     ],
 )
 def test_a_verdict_that_is_easily_overread_carries_its_caution(comparison, test_set, caution):
@@ -59,6 +60,44 @@ def test_a_verdict_that_is_easily_overread_carries_its_caution(comparison, test_
 def test_a_contradiction_says_if_it_does_not_show_the_opposite(high, is_cautioned):
     rows = verdicts(("vanilla", "rotation", -0.02, "contradicted")).assign(low=-0.04, high=high)
     assert ("do not show the opposite" in claim_reading(rows, STUDIES)) == is_cautioned
+
+
+def test_a_verdict_that_rests_on_the_amended_interval_is_named():
+    amended = verdicts(
+        ("duq", "corruption", -0.02, "supported"),
+        ("vanilla", "corruption", -0.02, "contradicted"),
+        ("vanilla", "rotation", 0.01, "inconclusive"),
+    ).assign(claim="NSS dilution raises accuracy")
+    first = amended[1:].drop(columns="method").assign(verdict="inconclusive")
+    assert list(changed_verdicts(first, amended)) == [
+        "For *NSS dilution* against *Human noise*, in accuracy on corruptions, the claim is "
+        "**contradicted**. With the seeds alone it is inconclusive."
+    ]
+
+
+def test_the_temperature_is_read_on_the_papers_pair_and_not_on_the_widest_gap():
+    schemes = {"clean": -1.0, "human_noise": -1.3, "synthetic_noise": -2.0}
+    before = pd.DataFrame(
+        [(name, at, score, 0.5) for name, score in schemes.items() for at in SHIFTS],
+        columns=["scheme", "test_set", "log_likelihood", "brier"],
+    )
+    after = before.copy()
+    after.loc[
+        (after.scheme == "human_noise") & (after.test_set == "rotation"), "log_likelihood"
+    ] = -1.1
+    assert next(tempered_gaps(before, after)) == (
+        "For *Human noise* minus *Clean*, the difference in log-likelihood goes from -0.300 to "
+        "-0.100 on rotations and from -0.300 to -0.300 on corruptions."
+    )
+
+
+def test_one_sets_premise_points_to_the_others(monkeypatch):
+    rows = pd.DataFrame({"dataset": ["cifar10", "labelme"], "auroc": [0.5, 0.57]})
+    rows = rows.assign(low=rows.auroc - 0.03, high=rows.auroc + 0.03, selector="nss", reference="")
+    monkeypatch.setattr(claims, "published", lambda _: rows)
+    assert claims.premise_elsewhere("cifar10").endswith("is inconclusive on LabelMe (256 pixels).")
+    assert claims.premise_elsewhere("labelme").endswith("is contradicted on CIFAR-10 (32 pixels).")
+    assert claims.premise_elsewhere("own") == ""
 
 
 def test_the_premise_is_read_from_every_form_but_the_diagnostic():

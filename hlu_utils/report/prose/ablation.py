@@ -56,7 +56,7 @@ def pool_sizes(sweep: pd.DataFrame) -> str:
 
 def read_pool_sizes(sweep: pd.DataFrame) -> None:
     if reading := pool_sizes(sweep):
-        page.say(f"Look for a peak in accuracy, or a dip in entropy, away from zero. {reading}")
+        page.say(reading)
     else:
         page.say("This study has one pool size. Add a scheme such as `nss_dilution_pool10`.")
 
@@ -78,7 +78,7 @@ def wrong_weight(study: Study, results: Results) -> None:
 
 def answers(study: Study, results: Results, sweep: pd.DataFrame, *tables: pd.DataFrame) -> None:
     compared, accurate = pd.concat(tables), {"accuracy": 1}
-    at_what_cost = accurate | {"entropy": 0}
+    at_what_cost, better = accurate | {"entropy": 0}, accurate | {"entropy": -1}
     questions = {
         ("nss_dilution", "random_dilution"): (
             "Does BRISQUE's pool make a network more certain than a random pool?",
@@ -89,8 +89,13 @@ def answers(study: Study, results: Results, sweep: pd.DataFrame, *tables: pd.Dat
             at_what_cost,
         ),
         ("nss_equal_weight", "nss_dilution"): (
-            "Is dilution more accurate without the pool's extra weight?",
+            "Is dilution more accurate without the pool's extra weight, and so with less weight "
+            "on wrong labels?",
             at_what_cost,
+        ),
+        ("nss_equal_weight", "human_noise"): (
+            "Does it beat human noise in that form, which is not the paper's?",
+            better,
         ),
         ("label_smoothing", "nss_dilution"): (
             "Is mere softening more accurate than dilution?",
@@ -98,12 +103,16 @@ def answers(study: Study, results: Results, sweep: pd.DataFrame, *tables: pd.Dat
         ),
         ("one_annotator_nss", "one_annotator"): (
             "Does dilution help someone who has only one annotator's labels?",
-            {"accuracy": 1, "entropy": -1},
+            better,
         ),
     }
     found = [answer(text, pick(compared, *pair), yes) for pair, (text, yes) in questions.items()]
     recounted = compared[compared.scheme.map(clusters_of).notna()]
-    found.insert(2, answer("Are the other numbers of clusters more accurate?", recounted, accurate))
+    found.insert(
+        2, answer("Are the other numbers of clusters more accurate?", recounted, at_what_cost)
+    )
+    resized = compared[compared.scheme.str.startswith("nss_dilution_pool")]
+    found.insert(1, answer("Do the other sizes of pool beat human noise?", resized, better))
     if sizes := pool_sizes(sweep):
         why = results.why_no_verdict("accuracy")
         reading = f"This study cannot tell, because {why}." if why else sizes

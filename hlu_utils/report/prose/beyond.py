@@ -202,7 +202,7 @@ def baselines(study: Study, rivals: pd.DataFrame) -> str:
             advice.append(f"We have compared them {where}. {recommendation(rows)}")
     if advice:
         advice.append("Only graded dilution and relabelling have tuned constants.")
-    return " ".join(advice)
+    return "".join(f"\n  - {each}" for each in advice)
 
 
 def full_size(dataset: Dataset) -> None:
@@ -225,9 +225,14 @@ def answers(
     found = [
         imitates and f"**Does a model imitate the annotators better?** {imitates}",
         answer(
+            "Does the paper's suggestion, a mix of quality and meaning, improve on its method?",
+            pick(compared, "hybrid_dilution", "nss_dilution"),
+            accurate | {"entropy": -1},
+        ),
+        answer(
             "Do a model's added labels give higher accuracy than random ones?",
             pick(compared, "semantic_dilution", "nss_random_labels"),
-            accurate,
+            accurate | {"entropy": 0},
         ),
         answer(
             "Does graded dilution help someone with one annotator?",

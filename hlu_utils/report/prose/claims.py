@@ -18,7 +18,7 @@ from hlu_utils.evaluation.claims import (
 from hlu_utils.evaluation.metrics import METRICS
 from hlu_utils.evaluation.statistics import Interval
 from hlu_utils.models.settings import METHODS
-from hlu_utils.report.across import STUDIES, tested_at_best
+from hlu_utils.report.across import CHAPTER, STUDIES, published, tested_at_best
 from hlu_utils.report.wording import (
     TEST_SETS,
     as_reason,
@@ -156,8 +156,8 @@ def cautions(rows: pd.DataFrame, studies: pd.DataFrame) -> list[str]:
     if is_slight and first.comparison.partition(" - ")[0].endswith("_dilution"):
         metric = METRICS[first.metric]
         found.append(
-            "Where it is supported, the difference that we measure is at most the "
-            f"{metric.scale * MARGINS[first.metric]:g}{metric.unit} that we count as mattering."
+            "Where it is supported, the difference is clear but small: we measure less than our "
+            f"margin of {metric.scale * MARGINS[first.metric]:g}{metric.unit} for what matters."
         )
     against = rows[rows.verdict == "contradicted"].reindex(columns=["low", "high"])
     if len(against) and ((against.low <= 0) & (against.high >= 0)).all():
@@ -210,8 +210,25 @@ def premise_reading(premise: pd.DataFrame) -> str:
         "We measure the chance that a disputed image gets a worse quality score, called BRISQUE, "
         "than an undisputed one. Guessing gives 0.50, and we ask for clearly over "
         f"{USEFUL_AUROC}. {' '.join(found)} With every form of the score and every meaning of "
-        f"disputed that we tried, there are {count(len(forms), 'figure')}, from "
+        f"disputed that we tried on these images, there are {count(len(forms), 'figure')}, from "
         f"{_span(forms.auroc)}.{_refitted(premise)}"
+    )
+
+
+def premise_elsewhere(dataset: str) -> str:
+    """So that one set's verdict is not taken for that of all."""
+    if SOURCES[dataset].is_own:
+        return ""
+    judged = premise_verdicts(published("premise"))
+    found = [
+        f"{verdict} on {listing(map(data_title, rows.dataset))}"
+        for verdict, rows in judged[judged.dataset != dataset].groupby("verdict")
+    ]
+    if not found:
+        return ""
+    return (
+        f"[Chapter 9]({CHAPTER}.ipynb) tests the paper's claim about image quality on other "
+        f"images too. It is {', and '.join(found)}."
     )
 
 

@@ -1,11 +1,12 @@
 """Chapter 5: what to see in Table 1 and inside its averages."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pandas as pd
 
 from hlu_utils.data.dataset import Dataset
+from hlu_utils.evaluation.claims import SHIFTS
 from hlu_utils.evaluation.metrics import HUMAN_METRICS, METRICS
 from hlu_utils.models.settings import METHODS
 from hlu_utils.report import page, tables, wording
@@ -156,21 +157,30 @@ def tempering(results: Results, method: str) -> None:
         f"The {METHODS[method].title} method after one temperature per run, with the mean "
         "temperature.",
     )
-    if len(temperatures) > 1:
-        before = results.per_seed.merge(after[["scheme", "method", "seed"]].drop_duplicates())
-        was, now = (
-            np.ptp(rows[rows.test_set == "corruption"].groupby("scheme").log_likelihood.mean())
-            for rows in (before, after)
-        )
-        page.say(
-            f"On corruptions, the best and the worst of these schemes lie {was:.2f} nats apart in "
-            f"log-likelihood before the temperature, and {now:.2f} after it. "
-            + (
-                "Softness explains only the part of the gap that has gone."
-                if was - now >= 0.01
-                else "So softness does not explain the gap."
-            )
-        )
+    before = results.per_seed.merge(after[["scheme", "method", "seed"]].drop_duplicates())
+    if moved := list(tempered_gaps(before, after)):
+        page.say("Whatever part of a difference the temperature takes away was mere softness.")
+        page.bullets(*moved)
+
+
+def tempered_gaps(before: pd.DataFrame, after: pd.DataFrame) -> Iterator[str]:
+    """The paper's own pairs of schemes, since the widest gap may be one that cannot move."""
+    metrics, present = ["log_likelihood", "brier"], set(after.scheme)
+    means = [rows.groupby(["scheme", "test_set"])[metrics].mean() for rows in (before, after)]
+    rival = "human_noise" if "human_noise" in present else "clean"
+    for first, second in (("human_noise", "clean"), ("nss_dilution", rival)):
+        if {first, second} <= present:
+            was, now = (each.loc[first] - each.loc[second] for each in means)
+            for name in metrics:
+                moves = listing(
+                    f"from {number(was[name][at], name, '+z')} to "
+                    f"{number(now[name][at], name, '+z')} on {TEST_SETS[at]}"
+                    for at in SHIFTS
+                )
+                yield (
+                    f"For {scheme(first)} minus {scheme(second)}, the difference in "
+                    f"{METRICS[name].noun} goes {moves}."
+                )
 
 
 def against_votes(results: Results, halves: Mapping[str, float]) -> None:
@@ -207,7 +217,8 @@ def answers(
             better,
         ),
         answer(
-            "Does dilution beat the clean labels that it starts from?",
+            "Does dilution beat the clean labels that it starts from, which the paper does not "
+            "claim?",
             pick(main, "nss_dilution", "clean"),
             better,
         ),
@@ -217,5 +228,7 @@ def answers(
     conclude(study, found, method)
     page.say(
         lacking(study, "human_noise"),
+        "The answers about dilution may depend on details such as its number of clusters, which "
+        "[chapter 6](06_ablation.ipynb) varies. "
         "[Chapter 8](08_findings.ipynb) holds every method against the paper's claims.",
     )

@@ -1,8 +1,11 @@
 """Chapter 8: one study's verdicts, claim by claim."""
 
+import math
+from collections.abc import Iterator
+
 import pandas as pd
 
-from hlu_utils.evaluation.claims import BOTH_SHIFTS, NO_VERDICT, NOT_RUN, PREMISE
+from hlu_utils.evaluation.claims import BOTH_SHIFTS, NO_VERDICT, NOT_RUN, PREMISE, judge_claims
 from hlu_utils.evaluation.metrics import METRICS
 from hlu_utils.evaluation.premise import HARD
 from hlu_utils.evaluation.statistics import Interval
@@ -17,6 +20,7 @@ from hlu_utils.report.prose.claims import JUDGED, STATEMENTS
 from hlu_utils.report.prose.comparisons import lacking, show
 from hlu_utils.report.prose.variants import SPREAD, also_tried, harm_beside_human_noise
 from hlu_utils.report.wording import (
+    TEST_SETS,
     count,
     listing,
     number,
@@ -142,6 +146,34 @@ def every_comparison(verdicts: pd.DataFrame) -> None:
         page.say("The files apply the rules to every row, also where this page gives no verdict.")
 
 
+def changed_verdicts(first: pd.DataFrame, amended: pd.DataFrame) -> Iterator[str]:
+    """The first rule judges the claims about dilution for the plain network only."""
+    is_shared = (amended.method == "vanilla") | amended.comparison.str.contains("/")
+    keys = ["claim", "test_set", "comparison", "metric"]
+    both = amended[is_shared & amended.verdict.isin(JUDGED) & (amended.claim != PREMISE)].merge(
+        first, on=keys, suffixes=("", "_first")
+    )
+    for row in both[both.verdict != both.verdict_first].itertuples():
+        pair = " against ".join(scheme(s.partition("/")[0]) for s in row.comparison.split(" - "))
+        yield (
+            f"For {pair}, in {METRICS[row.metric].noun} on {TEST_SETS[row.test_set]}, the claim "
+            f"is **{row.verdict}**. With the seeds alone it is {row.verdict_first}."
+        )
+
+
+def by_the_first_rule(results: Results, verdicts: pd.DataFrame) -> None:
+    first = judge_claims(results.per_seed, Interval(math.nan, math.nan, math.nan, 0))
+    if changed := list(
+        changed_verdicts(first, verdicts[verdicts.checkpoint == results.checkpoint])
+    ):
+        page.say(
+            "Our first rule allowed for the seeds alone, and `claims.csv` keeps its verdicts. With "
+            "few seeds, allowing for the test images too can narrow an interval as well as widen "
+            f"it. At the {results.checkpoint} epoch, that decides {count(len(changed), 'verdict')}."
+        )
+        page.bullets(*changed)
+
+
 def crowding(study: Study, results: Results, names: list[str]) -> None:
     present = [name for name in (*names, "human_noise") if name in set(results.per_seed.scheme)]
     if len(present) < 2 or study.dataset.n_classes < 3:
@@ -214,6 +246,8 @@ def answer(study: Study, verdicts: pd.DataFrame) -> None:
     has_variants = variants_among(study.params.schemes, study.params.clusters)
     page.say(
         "This list does not count the variants." if has_variants else "",
+        "The claim about image quality involves no training, and its verdict is for "
+        f"{claims.data_title(study.params.dataset)} only.",
         study.dataset.source.caveat and f"**{study.dataset.source.caveat}**",
         "The authors released their code and their scores, and that is what made it possible to "
         "check this reproduction against theirs.",

@@ -27,10 +27,12 @@ def recommendation(rivals: pd.DataFrame) -> str:
     leads = rivals[(clear_sign(rivals) > 0) & ~rivals.baseline.map(is_behind)]
     beaten = list(leads.baseline[leads.test_set != "clean"].unique())
     narrow = leads[~leads.baseline.isin(beaten)]
+    is_close = is_negligible(rivals).groupby(rivals.baseline, sort=False).all()
     if best := winner(rivals):
         advice = (
-            f"**In that setting we recommend {scheme(best)}.** It is clearly more accurate than "
-            "graded dilution on at least one kind of test image, and clearly less accurate on none."
+            f"**In that setting we recommend {scheme(best)}.** It is "
+            f"{'a little' if is_close[best] else 'clearly'} more accurate than graded dilution on "
+            "at least one kind of test image, and clearly less accurate on none."
         )
     elif len(level := is_ahead.index[~is_ahead]):
         advice = (
@@ -46,7 +48,8 @@ def recommendation(rivals: pd.DataFrame) -> str:
         advice = "**Under the shifts, graded dilution is not clearly the best.**"
     else:
         advice = "**Of those that we compare, graded dilution does best.**"
-    return " ".join(filter(None, [advice, _leads(beaten, narrow), _negligible(rivals)]))
+    far_behind = [name for name in beaten if not is_close[name]]
+    return " ".join(filter(None, [advice, _leads(far_behind, narrow), _negligible(is_close)]))
 
 
 def _leads(beaten: list[str], narrow: pd.DataFrame) -> str:
@@ -64,8 +67,7 @@ def _leads(beaten: list[str], narrow: pd.DataFrame) -> str:
     return " ".join(found)
 
 
-def _negligible(rivals: pd.DataFrame) -> str:
-    is_close = is_negligible(rivals).groupby(rivals.baseline, sort=False).all()
+def _negligible(is_close: pd.Series) -> str:
     if not is_close.any():
         return ""
     return (
