@@ -96,6 +96,7 @@ def weigh(tables: Tables, premise: pd.DataFrame) -> dict[str, Evidence]:
     for claim, rows in deciding[deciding.claim != PREMISE].groupby("claim", sort=False):
         last = _worth_telling(judged[judged.claim == claim].drop(rows.index), rows)
         key, cautions = standing(rows), claims.cautions(rows, tables.studies)
+        below: list[str]
         if key == HOLDS:
             beside, below = [*_together(rows, last, n_studies), *cautions], []
         elif n_studies == 1:
