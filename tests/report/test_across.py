@@ -150,6 +150,8 @@ def test_the_opening_says_how_widely_a_claim_holds(verdicts, lead):
     rows = [(name, "last", HARM, -0.1, word) for name, word in zip("abcd", verdicts, strict=True)]
     text = headlines.findings(invented(dict.fromkeys("abcd", 0.1), *rows), premise(cifar10=0.5))
     assert text.startswith(f"{lead} that annotators' wrong labels make a network less accurate.")
+    names_the_dissent = "less accurate. The evidence against that is in the d study." in text
+    assert names_the_dissent == ({FOR, AGAINST} <= set(verdicts))
 
 
 def test_a_last_epoch_that_goes_against_a_claim_is_not_pooled_with_those_for_it():
@@ -161,27 +163,42 @@ def test_a_last_epoch_that_goes_against_a_claim_is_not_pooled_with_those_for_it(
     assert "in the b study, then the one comparison contradicts it: accuracy is 5.0" in text
 
 
+def at_both_epochs(metric, *effects):
+    where = {"study": ["cpu", "memorise", "memorise"], "checkpoint": ["last", "best", "last"]}
+    return pd.DataFrame(where).assign(comparison=PAIRS[REPAIR], metric=metric, effect=effects)
+
+
+@pytest.mark.parametrize(("last", "is_told"), [(-0.03, True), (0.3, False)])
+def test_a_last_epoch_that_turns_an_effect_round_is_told(last, is_told):
+    rows = [("memorise", "best", REPAIR, 0.4, OPEN), ("memorise", "last", REPAIR, last, OPEN)]
+    tables = invented({"memorise": 0.9}, *rows)
+    tables = tables._replace(verdicts=tables.verdicts.assign(metric="entropy"))
+    text = evidence.weigh(tables, premise(cifar10=0.5))[REPAIR].bullet
+    assert ("If the last epoch is tested instead" in text) == is_told
+
+
 def test_the_cost_of_choosing_an_epoch_on_noisy_labels_is_said(monkeypatch):
     said = []
     monkeypatch.setattr(studies.page, "say", lambda *parts: said.append(" ".join(parts)))
     lost = pd.DataFrame({"chosen": [0.05, 0.021], "last": [0, 0.15]}, index=["cpu", "memorise"])
-    tested = pd.DataFrame({"study": ["cpu", "memorise"], "checkpoint": ["last", "best"]})
-    tested = tested.assign(comparison=PAIRS[REPAIR], metric="accuracy", effect=[-0.02, 0.044])
-    studies.choice_of_epoch(lost, tested)
+    studies.choice_of_epoch(lost, at_both_epochs("accuracy", -0.02, 0.044, 0.091))
     assert "its accuracy there is 4.4 points higher." in said[0]
+    assert "which no labels choose, it is 9.1 points higher." in said[0]
     assert "2.1 points on average in the memorising study" in said[0]
     assert "short-training" not in said[0]
     assert "The best epoch gives the verdicts in the memorising study" in said[0]
 
 
 def test_the_best_epochs_are_given_for_the_studies_that_test_them(monkeypatch):
-    monkeypatch.setattr(studies.page, "say", (said := []).append)
+    monkeypatch.setattr(studies.page, "bullets", (said := []).append)
     rows = [("memorise", "clean", epoch, epoch < 200) for epoch in (150, 100, 200)]
     rows += [("memorise", "human_noise", 61, True)] * 2 + [("cpu", "clean", 6, True)]
     curves = pd.DataFrame(rows, columns=["study", "scheme", "epoch", "is_best"])
-    tested = pd.DataFrame({"study": ["cpu", "memorise"], "checkpoint": ["last", "best"]})
-    studies.read_best_epochs(curves, tested)
+    studies.read_best_epochs(curves, at_both_epochs("entropy", -0.2, -0.6, 0.3))
     (text,) = said
+    assert text.endswith(
+        "0.60 bits lower at the best epoch and 0.30 bits higher at the last epoch."
+    )
     assert "memorising study, the best epoch is 100 to 150 for *Clean* and 61 for *Human" in text
 
 

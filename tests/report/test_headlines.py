@@ -119,8 +119,8 @@ def test_the_premise_is_read_from_every_form_but_the_diagnostic():
     assert claims.premise_reading(
         pd.concat([audit, by_class]).assign(auroc_within_class=0.6)
     ).endswith(
-        "reach 0.90, or 0.60 within one class. Knowing only an image's class does better in "
-        "every case."
+        "reach 0.90, or 0.60 within one class. Over all classes together, knowing only the class "
+        "does better in every case."
     )
 
 

@@ -13,7 +13,8 @@ from hlu_utils.report.prose.comparisons import clear_sign, is_negligible
 from hlu_utils.report.wording import change, listing, sentence
 
 _CONTROLS = {
-    "nss_dilution": "Dilution starts from clean labels, and compared with just keeping them",
+    "nss_dilution": "Dilution starts from clean labels. The paper does not claim to beat them, "
+    "and compared with just keeping them",
     "nss_copies": "If an image is copied for each of its labels, as in the paper, then compared "
     "with human noise",
     "nss_random_labels": "If the added labels are drawn at random, and not by clustering the "

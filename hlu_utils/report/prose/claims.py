@@ -247,11 +247,12 @@ def _refitted(premise: pd.DataFrame) -> str:
     within = pairs.auroc_within_class.dropna()
     beaten = pairs.auroc_of_class > pairs.auroc
     how_often = "every case" if beaten.all() else f"{beaten.sum()} of {count(len(pairs), 'case')}"
+    beside = f" Over all classes together, knowing only the class does better in {how_often}."
     return (
         " If the measurements behind the score are fitted anew to the disputes, which the paper "
         f"does not do, they reach {_span(pairs.auroc)}"
         + (f", or {_span(within)} within one class." if len(within) else ".")
-        + (f" Knowing only an image's class does better in {how_often}." if beaten.any() else "")
+        + (beside if beaten.any() else "")
     )
 
 

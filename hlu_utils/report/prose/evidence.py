@@ -20,6 +20,7 @@ class Evidence(NamedTuple):
     standing: int
     bullet: str  # Markdown
     is_usual: bool = False  # it holds within most of the studies that test it
+    against: tuple[str, ...] = ()  # the studies that contradict it, at either epoch
 
 
 def standing(rows: pd.DataFrame, by: str = "study") -> int:
@@ -42,13 +43,14 @@ def _outcome(rows: pd.DataFrame, where: str = "") -> str:
 
 
 def _worth_telling(last: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
-    """The last epochs that change a study's standing, or the accuracy whose size we give."""
-    return last.groupby("study", sort=False).filter(
-        lambda late: (
-            set(late.metric) == {"accuracy"}
-            or standing(late) != standing(rows[rows.study == late.name])
-        )
-    )
+    """The last epochs that change a study's standing or an effect's sign, or are of accuracy."""
+
+    def is_news(late: pd.DataFrame) -> bool:
+        best = rows[rows.study == late.name]
+        turns = set(late.effect > 0) != set(best.effect > 0)
+        return set(late.metric) == {"accuracy"} or turns or standing(late) != standing(best)
+
+    return last.groupby("study", sort=False).filter(is_news)
 
 
 def _at_the_last_epoch(last: pd.DataFrame, where: str = "") -> str:
@@ -61,7 +63,7 @@ def _at_the_last_epoch(last: pd.DataFrame, where: str = "") -> str:
 
 def _together(rows: pd.DataFrame, last: pd.DataFrame, n_studies: int) -> Iterator[str]:
     """For a claim that holds, whose studies need not be told apart."""
-    if set(rows.metric) == {"accuracy"}:
+    if rows.metric.nunique() == 1:
         yield sentence(claims.sizes(rows))
     if rows.verdict.nunique() > 1:
         yield sentence(tally(rows))
@@ -94,7 +96,8 @@ def weigh(tables: Tables, premise: pd.DataFrame) -> dict[str, Evidence]:
     judged = tables.verdicts[tables.verdicts.verdict.isin(JUDGED)].reset_index(drop=True)
     deciding, varied = across.deciding(judged), across.deciding(tables.variants)
     for claim, rows in deciding[deciding.claim != PREMISE].groupby("claim", sort=False):
-        last = _worth_telling(judged[judged.claim == claim].drop(rows.index), rows)
+        at_any_epoch = judged[judged.claim == claim]
+        last = _worth_telling(at_any_epoch.drop(rows.index), rows)
         key, cautions = standing(rows), claims.cautions(rows, tables.studies)
         below: list[str]
         if key == HOLDS:
@@ -105,7 +108,9 @@ def weigh(tables: Tables, premise: pd.DataFrame) -> dict[str, Evidence]:
             beside, below = [], [*_by_study(rows, last, several=True), " ".join(cautions)]
         tried = also_tried(varied[varied.claim == claim], rows, tables.studies, n_studies > 1)
         bullet = _bullet(str(claim), key, beside, [*below, " ".join(tried)])
-        found[str(claim)] = Evidence(key, bullet, (_per_study(rows) == HOLDS).mean() > 0.5)
+        is_usual = (_per_study(rows) == HOLDS).mean() > 0.5
+        against = tuple(at_any_epoch.query("verdict == 'contradicted'").study)
+        found[str(claim)] = Evidence(key, bullet, is_usual, against)
     if len(on_data := claims.premise_verdicts(premise)):
         key = standing(on_data, by="dataset")
         found[PREMISE] = Evidence(key, _bullet(PREMISE, key, [claims.premise_reading(premise)], []))

@@ -166,10 +166,11 @@ def by_the_first_rule(results: Results, verdicts: pd.DataFrame) -> None:
     if changed := list(
         changed_verdicts(first, verdicts[verdicts.checkpoint == results.checkpoint])
     ):
+        when = f" at the {results.checkpoint} epoch" if verdicts.checkpoint.nunique() > 1 else ""
         page.say(
             "Our first rule allowed for the seeds alone, and `claims.csv` keeps its verdicts. With "
             "few seeds, allowing for the test images too can narrow an interval as well as widen "
-            f"it. At the {results.checkpoint} epoch, that decides {count(len(changed), 'verdict')}."
+            f"it. That decides {count(len(changed), 'verdict')}{when}."
         )
         page.bullets(*changed)
 

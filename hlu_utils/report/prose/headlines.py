@@ -40,7 +40,8 @@ _TERMS = (
     "artificial labels to the images of worst quality, and takes them from *clusters* of images "
     "with similar pixels. A network is more *certain* if it spreads its probability over fewer "
     "classes; that spread is its *entropy*, measured in bits. Being certain is no merit in a "
-    "network that is often wrong, so read it beside accuracy. A claim has several *comparisons*, "
+    "network that is often wrong, so read it beside accuracy.\n\n"
+    "A claim has several *comparisons*, "
     "such as one on rotated and one on corrupted test images, and a range of figures runs over "
     "them. A comparison contradicts a claim if it rules out all but a negligible effect in the "
     "claimed direction. A *setting* is one such comparison in one study, or one set of images."
@@ -108,7 +109,16 @@ def _gist(found: dict[str, Evidence]) -> str:
             return "In most studies we find" if of.is_usual else "Only in some settings do we find"
         return "In every study we find" if of.standing == HOLDS else "Nowhere do we clearly find"
 
-    steps = [f"{lead(found[c])} that {words}." for c, words in _GISTS.items() if c in found]
+    def dissent(of: Evidence) -> str:
+        if of.standing != PARTLY or not of.against:
+            return ""
+        return f" The evidence against that is {in_studies(of.against)}."
+
+    steps = [
+        f"{lead(found[claim])} that {words}.{dissent(found[claim])}"
+        for claim, words in _GISTS.items()
+        if claim in found
+    ]
     return " ".join([*steps, "None of our studies has the paper's own scale."])
 
 

@@ -188,26 +188,50 @@ def _cost_of_choice(name: str, cost: float, verdicts: pd.DataFrame) -> str:
         "validation labels alone."
     )
     is_lead = (verdicts.comparison == "nss_dilution - human_noise") & (verdicts.study == name)
-    leads = verdicts[is_lead].query("checkpoint == 'best' and metric == 'accuracy'").effect
-    if len(leads := leads.dropna()):
-        text += f" Under the shifts, its accuracy there is {change(leads, 'accuracy')}."
+    leads = verdicts[is_lead & (verdicts.metric == "accuracy")].dropna(subset="effect")
+    for checkpoint, words in (
+        ("best", "Under the shifts, its accuracy there is"),
+        ("last", "At the last epoch, which no labels choose, it is"),
+    ):
+        if len(effects := leads.effect[leads.checkpoint == checkpoint]):
+            text += f" {words} {change(effects, 'accuracy')}."
     return text
+
+
+def _entropy_at_both_epochs(verdicts: pd.DataFrame) -> str:
+    """At the last epoch, all the schemes of a study have trained equally long."""
+    is_dilution = verdicts.comparison.str.startswith("nss_dilution - ")
+    rows = verdicts[is_dilution & (verdicts.metric == "entropy")].dropna(subset="effect")
+    return " ".join(
+        f"Against {scheme(str(comparison).partition(' - ')[2])}, dilution's entropy is "
+        + listing(
+            f"{change(tested.effect, 'entropy')} at the {checkpoint} epoch"
+            for checkpoint, tested in some.groupby("checkpoint")
+        )
+        + "."
+        for comparison, some in rows.groupby("comparison", sort=False)
+    )
 
 
 def read_best_epochs(curves: pd.DataFrame, verdicts: pd.DataFrame) -> None:
     """Schemes are compared at different epochs, which bears on their entropy."""
     is_tested = curves.study.isin(across.tested_at_best(verdicts))
+    lines = []
     for name, rows in curves[curves.is_best & is_tested].groupby("study", sort=False):
         ends = rows.groupby("scheme", sort=False).epoch.agg(["min", "max"])
         spans = (
             " to ".join(map(str, dict.fromkeys(span))) + f" for {scheme(str(key))}"
             for key, span in ends.iterrows()
         )
+        epochs = sentence(f"{in_studies([str(name)])}, the best epoch is {listing(spans)}")
+        lines.append(f"{epochs} {_entropy_at_both_epochs(verdicts[verdicts.study == name])}")
+    if lines:
         page.say(
-            sentence(f"{in_studies([str(name)])}, the best epoch is {listing(spans)}")
-            + " A network tends to grow more certain as it trains on. So where two schemes stop at "
-            "different epochs, that alone may explain a difference in entropy."
+            "A network tends to grow more certain as it trains on. So where two schemes stop at "
+            "different epochs, that alone may explain a difference in entropy. It does not explain "
+            "one that remains at the last epoch, when all have trained equally long."
         )
+        page.bullets(*lines)
 
 
 def premise_title(dataset: str, reference: str) -> str:

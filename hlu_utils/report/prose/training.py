@@ -152,8 +152,8 @@ def _memorisation(study: Study, results: Results, watched: pd.DataFrame) -> str:
     peaks = (
         f"The last epoch is the best one in {at_best} of {count(len(records), 'run')}. A network "
         "that memorises peaks early and then declines, so a run that ends at its best has not "
-        "reached that phase, which the paper's 200 epochs do. With few validation images, chance "
-        "alone can put the peak earlier."
+        "reached that phase, as it can in the paper's 200 epochs. With few validation images, "
+        "chance alone can put the peak earlier."
     )
     if not len(learnt := _wrong_labels_learnt(watched)):
         return (
