@@ -62,6 +62,13 @@ def test_a_contradiction_says_if_it_does_not_show_the_opposite(high, is_cautione
     assert ("do not show the opposite" in claim_reading(rows, STUDIES)) == is_cautioned
 
 
+def test_a_study_that_shows_the_opposite_does_not_speak_for_one_that_does_not():
+    rows = verdicts(*[("vanilla", "rotation", -0.02, "contradicted")] * 2)
+    rows = rows.assign(study=["cpu", "cifar100"], low=-0.04, high=[0.004, -0.01])
+    [caution] = claims.cautions(rows, STUDIES)
+    assert caution.startswith("Where it is contradicted in the short-training study, we rule out")
+
+
 def test_a_verdict_that_rests_on_the_amended_interval_is_named():
     amended = verdicts(
         ("duq", "corruption", -0.02, "supported"),

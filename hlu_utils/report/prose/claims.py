@@ -159,13 +159,19 @@ def cautions(rows: pd.DataFrame, studies: pd.DataFrame) -> list[str]:
             "Where it is supported, the difference is clear but small: we measure less than our "
             f"margin of {metric.scale * MARGINS[first.metric]:g}{metric.unit} for what matters."
         )
-    against = rows[rows.verdict == "contradicted"].reindex(columns=["low", "high"])
-    if len(against) and ((against.low <= 0) & (against.high >= 0)).all():
-        found.append(
-            "Where it is contradicted, we rule out an effect large enough to matter, but do not "
-            "show the opposite."
-        )
-    return found
+    return found + _short_of_the_opposite(rows[rows.verdict == "contradicted"])
+
+
+def _short_of_the_opposite(against: pd.DataFrame) -> list[str]:
+    ends = against.reindex(columns=["low", "high"])
+    may_be_zero = ((ends.low <= 0) & (ends.high >= 0)).groupby(against.study, sort=False).all()
+    if not may_be_zero.any():
+        return []
+    where = "" if may_be_zero.all() else f" {in_studies(may_be_zero.index[may_be_zero])}"
+    return [
+        f"Where it is contradicted{where}, we rule out an effect large enough to matter, but do "
+        "not show the opposite."
+    ]
 
 
 def premise_verdicts(premise: pd.DataFrame) -> pd.DataFrame:

@@ -51,6 +51,11 @@ _ENCODER = (
     " That encoder is a network that others trained on other images. It stays as it is, and only "
     "a last layer on top of it, the head, learns from our labels."
 )
+_UNSEEN = (
+    " It has 100 classes and a single annotator per image, whose labels are its human noise. We "
+    "fixed its settings before we measured anything on those labels, and tuned none to so many "
+    "classes."
+)
 
 
 def headlines(study: Study) -> str:
@@ -99,6 +104,7 @@ def study_lines(studies: pd.DataFrame) -> list[str]:
         f"The *{STUDIES.get(row.study, row.study)}* study tests on {SOURCES[row.dataset].title}, "
         f"{row.scale}, and repeats each training {count(row.seeds, 'time')}."
         + (_ENCODER if row.backbone == "encoder" else "")
+        + (_UNSEEN if row.study == "cifar100" else "")
         for row in studies.itertuples()
     ]
 
