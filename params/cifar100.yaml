@@ -1,5 +1,5 @@
-# cpu.yaml's recipe for 15 epochs on CIFAR-100N. On one AVX2 core: about 13 minutes a run, 7 minutes
-# of k-means per seed, and 35 minutes for the encoder's features, which need the encoder extra.
+# cpu.yaml's recipe for 15 epochs on CIFAR-100N. It needs the encoder extra.
+# The guide's page on performance gives its times.
 profile: cpu
 output_dir: outputs/cifar100
 dataset: cifar100
