@@ -163,13 +163,29 @@ def test_a_last_epoch_that_goes_against_a_claim_is_not_pooled_with_those_for_it(
     assert "in the b study, then the one comparison contradicts it: accuracy is 5.0" in text
 
 
+@pytest.mark.parametrize(("late", "side"), [(FOR, "for"), (AGAINST, "against")])
+def test_the_opening_keeps_a_last_epoch_apart_whichever_side_it_is_on(late, side):
+    rows = [("a", "last", HARM, -0.1, FOR), ("b", "last", HARM, 0.1, AGAINST)]
+    rows += [("c", "best", HARM, -0.1, OPEN), ("c", "last", HARM, -0.1, late)]
+    text = headlines.findings(invented(dict.fromkeys("abc", 0.1), *rows), premise(cifar10=0.5))
+    assert (
+        "The evidence against that is in the b study. Testing the final network, and not the best "
+        f"one, adds evidence {side} it in the c study."
+    ) in text
+
+
+def test_the_map_names_the_images_on_which_the_premise_fares_better():
+    text = studies.quality_in_the_map(premise(cifar10=0.5, labelme=0.56))
+    assert text.endswith("other images too. It is inconclusive on LabelMe (256 pixels).")
+
+
 def at_both_epochs(metric, *effects):
     where = {"study": ["cpu", "memorise", "memorise"], "checkpoint": ["last", "best", "last"]}
     return pd.DataFrame(where).assign(comparison=PAIRS[REPAIR], metric=metric, effect=effects)
 
 
-@pytest.mark.parametrize(("last", "is_told"), [(-0.03, True), (0.3, False)])
-def test_a_last_epoch_that_turns_an_effect_round_is_told(last, is_told):
+@pytest.mark.parametrize(("last", "is_told"), [(-0.3, True), (0.1, True), (0.3, False)])
+def test_a_last_epoch_that_turns_or_shrinks_an_effect_is_told(last, is_told):
     rows = [("memorise", "best", REPAIR, 0.4, OPEN), ("memorise", "last", REPAIR, last, OPEN)]
     tables = invented({"memorise": 0.9}, *rows)
     tables = tables._replace(verdicts=tables.verdicts.assign(metric="entropy"))

@@ -88,3 +88,13 @@ def test_the_cost_of_dilutions_labels_stands_beside_what_they_gain(entropy):
     text = asides.explanations(table, no_premise, several=False)
     assert "accuracy is 7.0 points higher, and entropy is" in text
     assert ("but leave the network more certain" in text) == bool(entropy)
+
+
+@pytest.mark.parametrize(("lead", "is_weak"), [(0.17, True), (0.03, False)])
+def test_a_lead_over_a_rival_that_loses_to_doing_nothing_is_discounted(lead, is_weak):
+    table = pd.concat([against("one_annotator", 0.02, 0.02), against(ROBUST, lead, lead)])
+    assert (
+        "But *One annotator (robust loss)* does worse" in rivals.recommendation(table)
+    ) == is_weak
+    text = asides.our_remedy(table, several=True)
+    assert ("higher. But in the short-training study that way does worse" in text) == is_weak

@@ -8,7 +8,7 @@ from hlu_utils import Study
 from hlu_utils.evaluation.claims import SHIFTS, why_no_verdict
 from hlu_utils.report.prose import claims, comparisons
 from hlu_utils.report.prose.evaluation import tempered_gaps
-from hlu_utils.report.prose.findings import changed_verdicts, claim_reading
+from hlu_utils.report.prose.findings import added_verdicts, changed_verdicts, claim_reading
 from hlu_utils.report.prose.headlines import headlines
 from hlu_utils.report.wording import auroc_reading, scale_note
 
@@ -80,6 +80,27 @@ def test_a_verdict_that_rests_on_the_amended_interval_is_named():
         "For *NSS dilution* against *Human noise*, in accuracy on corruptions, the claim is "
         "**contradicted**. With the seeds alone it is inconclusive."
     ]
+
+
+@pytest.mark.parametrize(("plain", "is_news"), [("inconclusive", True), ("contradicted", False)])
+def test_a_verdict_that_rests_on_judging_every_method_is_named(plain, is_news):
+    amended = verdicts(
+        ("vanilla", "corruption", -0.02, plain),
+        ("duq", "corruption", -0.04, "contradicted"),
+        ("mc_dropout", "corruption", 0, "inconclusive"),
+    ).assign(claim="NSS dilution raises accuracy")
+    assert list(added_verdicts(amended[:1], amended)) == is_news * [
+        "*NSS dilution raises accuracy.* By the first rule, the one comparison is inconclusive. Of "
+        "the 2 comparisons with the other methods, 1 contradicts it (DUQ on corruptions) and 1 is "
+        "inconclusive (MC Dropout on corruptions)."
+    ]
+
+
+@pytest.mark.parametrize(("middle", "is_said"), [(0.005, True), (0.05, False)])
+def test_support_that_is_mostly_small_says_so(middle, is_said):
+    rows = verdicts(*[("vanilla", "rotation", size, "supported") for size in (0.004, middle, 0.06)])
+    small = "In 2 of the 3 comparisons that support it, the difference is clear but small"
+    assert [text.partition(":")[0] for text in claims.cautions(rows, STUDIES)] == is_said * [small]
 
 
 def test_the_temperature_is_read_on_the_papers_pair_and_not_on_the_widest_gap():

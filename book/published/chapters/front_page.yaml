@@ -45,31 +45,35 @@ texts:
     class, which this data set knows.
   findings: "In every study we find that annotators' wrong labels make a network less\
     \ accurate. In most studies we find that the paper's remedy gives a more certain\
-    \ network than such labels do. The evidence against that is in the memorising\
-    \ and CIFAR-100 studies. Only in some settings do we find that the remedy gives\
+    \ network than such labels do. The evidence against that is in the CIFAR-100 study.\
+    \ Testing the final network, and not the best one, adds evidence against it in\
+    \ the memorising study. Only in some settings do we find that the remedy gives\
     \ a more accurate one. The evidence against that is in the short-training and\
-    \ CIFAR-100 studies. Nowhere do we clearly find that poor image quality is a useful\
-    \ sign of the images that annotators dispute. None of our studies has the paper's\
-    \ own scale.\n\nOver 5 studies, we tested the paper's 11 claims. **Of those, 6\
-    \ hold; 4 hold only in some settings; 1 fails in some settings and is inconclusive\
-    \ in others.** We count training in *epochs*, or passes through the training images.\n\
-    \n- The *short-training* study tests on CIFAR-10, after 6 epochs of ResNet-18\
-    \ at width 16 on 45,000 images, and repeats each training 3 times.\n- The *pretrained*\
-    \ study tests on CIFAR-10, after 6 epochs of a head on the frozen DINOv2-small\
-    \ encoder on 45,000 images, and repeats each training 5 times. That encoder is\
-    \ a network that others trained on other images. It stays as it is, and only a\
-    \ last layer on top of it, the head, learns from our labels.\n- The *memorising*\
-    \ study tests on CIFAR-10, after 200 epochs of ResNet-18 at width 16 on 4,499\
-    \ images, and repeats each training 3 times.\n- The *long-training* study tests\
-    \ on CIFAR-10, after 60 epochs of ResNet-18 at width 16 on 45,000 images, and\
-    \ repeats each training 3 times.\n- The *CIFAR-100* study tests on CIFAR-100,\
-    \ after 15 epochs of ResNet-18 at width 16 on 45,000 images, and repeats each\
-    \ training 3 times. It has 100 classes and a single annotator per image, whose\
-    \ labels are its human noise. We fixed its settings before we measured anything\
-    \ on those labels, and tuned none to so many classes.\n\nOnly in the memorising\
-    \ study does the network learn most of its wrong labels by heart, as the paper's\
-    \ can.\n\nWe compare networks that learnt from *clean* labels; from *human noise*,\
-    \ which takes an annotator's wrong label wherever there is one; and from the paper's\
+    \ CIFAR-100 studies. Testing the final network, and not the best one, adds evidence\
+    \ for it in the memorising study. Nowhere do we clearly find that poor image quality\
+    \ is a useful sign of the images that annotators dispute. None of our studies\
+    \ has the paper's own scale.\n\nOver 5 studies, we tested the paper's 11 claims.\
+    \ **Of those, 6 hold; 4 hold only in some settings; 1 fails in some settings and\
+    \ is inconclusive in others.** We count training in *epochs*, or passes through\
+    \ the training images.\n\n- The *short-training* study tests on CIFAR-10, after\
+    \ 6 epochs of ResNet-18 at width 16 on 45,000 images, and repeats each training\
+    \ 3 times.\n- The *pretrained* study tests on CIFAR-10, after 6 epochs of a head\
+    \ on the frozen DINOv2-small encoder on 45,000 images, and repeats each training\
+    \ 5 times. That encoder is a network that others trained on other images. It stays\
+    \ as it is, and only a last layer on top of it, the head, learns from our labels.\n\
+    - The *memorising* study tests on CIFAR-10, after 200 epochs of ResNet-18 at width\
+    \ 16 on 4,499 images, and repeats each training 3 times.\n- The *long-training*\
+    \ study tests on CIFAR-10, after 60 epochs of ResNet-18 at width 16 on 45,000\
+    \ images, and repeats each training 3 times.\n- The *CIFAR-100* study tests on\
+    \ CIFAR-100, after 15 epochs of ResNet-18 at width 16 on 45,000 images, and repeats\
+    \ each training 3 times. This goes beyond the paper, which tests only CIFAR-10.\
+    \ It has 100 classes and a single annotator per image, whose labels are its human\
+    \ noise. We fixed its settings before we measured anything on those labels, and\
+    \ tuned none to so many classes. Its remedy sorts the images into 1,000 clusters\
+    \ of similar ones, and we test no other number.\n\nOnly in the memorising study\
+    \ does the network learn most of its wrong labels by heart, as the paper's can.\n\
+    \nWe compare networks that learnt from *clean* labels; from *human noise*, which\
+    \ takes an annotator's wrong label wherever there is one; and from the paper's\
     \ *dilution*, which adds artificial labels to the images of worst quality, and\
     \ takes them from *clusters* of images with similar pixels. A network is more\
     \ *certain* if it spreads its probability over fewer classes; that spread is its\
@@ -87,64 +91,65 @@ texts:
     \ If the last epoch is tested instead in the memorising and long-training studies,\
     \ then all 4 comparisons support it: accuracy is 4.3 to 22.5 points lower.\n-\
     \ **Human noise makes a network less certain than clean labels do.** Entropy is\
-    \ 1.01 to 1.71 bits higher.\n- **MC Dropout and DUQ, two methods for estimating\
-    \ uncertainty, do not repair the harm of human noise.** Of the 16 comparisons,\
-    \ 14 support it and 2 are inconclusive. It is tested only in the short-training\
-    \ and pretrained studies.\n  - We vary a detail of this test in the short-training\
-    \ study, for DUQ only. With the stronger training penalty of DUQ's own authors,\
-    \ all 4 comparisons support it. DUQ's other settings and the length of its training\
-    \ remain ours.\n- **Wrong labels from a random rule do not have the same effect\
-    \ as annotators' wrong labels.** Of the 8 comparisons, 6 support it and 2 are\
-    \ inconclusive. It is tested only in the short-training and pretrained studies.\
-    \ But our form of the rule sends on average 73% of its wrong labels to a single\
-    \ class, and the annotators 15%, which alone could make a difference.\n  - We\
-    \ vary a detail of this test in the short-training study, for the plain network\
-    \ only. With the very rule of the authors' code, which sends 85% to one class,\
-    \ all 4 comparisons support it. We also try the rule as its inventors gave it\
-    \ and the annotators' labels shuffled within each class, where on average at most\
-    \ 15% of the wrong labels go to one class. Of the 8 comparisons there, 6 support\
-    \ it, 1 contradicts it and 1 is inconclusive: accuracy is 0.0 to 2.7 points lower,\
-    \ and entropy is 0.13 to 0.19 bits higher than under human noise. So where such\
-    \ labels clearly differ from human noise, they do more harm, not less.\n- **Diluting\
-    \ the images that are least typical of their class leaves a network more certain\
-    \ than diluting those of worst quality.** Entropy is 0.033 to 0.37 bits lower.\
-    \ Of the 14 comparisons, 13 support it and 1 is inconclusive. It is tested only\
-    \ in the short-training, pretrained and memorising studies. We judge what is typical\
-    \ by the pixels, where the paper speaks of features.\n  - We vary a detail of\
-    \ this test in the short-training study, for the plain network only. With a pretrained\
-    \ encoder's features, both comparisons support it: entropy is 0.014 to 0.091 bits\
-    \ lower than with the paper's dilution, whereas by the pixels entropy is 0.24\
-    \ to 0.37 bits lower.\n- **Keeping every annotator's label gives higher accuracy\
-    \ than diluting in any of the paper's three ways: by quality, by how typical an\
-    \ image is, or at random.** Accuracy is 0.0 to 9.5 points higher. Of the 46 comparisons,\
-    \ 37 support it and 9 are inconclusive. It is tested only in the short-training,\
-    \ pretrained, memorising and long-training studies. If the last epoch is tested\
-    \ instead in the memorising and long-training studies, then of the 10 comparisons,\
-    \ 6 support it and 4 are inconclusive: accuracy is 0.4 to 6.6 points higher.\n\
-    \n**What holds only in some settings**\n\n- **The paper says that log-likelihood\
-    \ and Brier score, two usual measures of a network's probabilities, do not reliably\
-    \ show the harm of human noise.**\n  - In the short-training, long-training and\
-    \ CIFAR-100 studies, all 6 comparisons support it.\n  - In the pretrained study,\
-    \ both comparisons contradict it.\n  - In the memorising study, both comparisons\
-    \ support it. If the last epoch is tested instead, then of the 2 comparisons,\
-    \ 1 contradicts it and 1 is inconclusive.\n  - The test is whether the noise makes\
-    \ them look better on rotated or on corrupted images; they may still worsen on\
-    \ the other kind.\n- **The paper says that dilution leaves a network more certain\
-    \ than human noise does.**\n  - In the short-training study, all 6 comparisons\
-    \ support it: entropy is 0.16 to 0.32 bits lower.\n  - In the pretrained study,\
-    \ all 6 comparisons support it: entropy is 0.073 to 0.19 bits lower.\n  - In the\
-    \ memorising study, both comparisons are inconclusive: entropy is 0.58 to 0.61\
-    \ bits lower. If the last epoch is tested instead, then both comparisons contradict\
-    \ it: entropy is 0.29 to 0.34 bits higher.\n  - In the long-training study, both\
-    \ comparisons support it: entropy is 0.59 to 0.62 bits lower.\n  - Of the 2 comparisons\
-    \ in the CIFAR-100 study, 1 contradicts it and 1 is inconclusive: entropy is between\
-    \ 0.037 bits lower and 0.099 bits higher.\n  - We vary a detail of this test in\
-    \ the short-training study, for the plain network only. With 10, 30 and 300 clusters,\
-    \ all 6 comparisons support it: entropy is 0.30 to 0.44 bits lower than under\
-    \ human noise.\n- **The paper says that dilution leaves a network more accurate\
-    \ than human noise does.**\n  - Of the 6 comparisons in the short-training study,\
-    \ 1 supports it, 2 contradict it and 3 are inconclusive: accuracy is between 4.0\
-    \ points lower and 2.0 points higher.\n  - Of the 6 comparisons in the pretrained\
+    \ 1.01 to 1.71 bits higher. If the last epoch is tested instead in the memorising\
+    \ study, then both comparisons support it: entropy is 0.22 to 0.31 bits higher.\n\
+    - **MC Dropout and DUQ, two methods for estimating uncertainty, do not repair\
+    \ the harm of human noise.** Of the 16 comparisons, 14 support it and 2 are inconclusive.\
+    \ It is tested only in the short-training and pretrained studies.\n  - We vary\
+    \ a detail of this test in the short-training study, for DUQ only. With the stronger\
+    \ training penalty of DUQ's own authors, all 4 comparisons support it. DUQ's other\
+    \ settings and the length of its training remain ours.\n- **Wrong labels from\
+    \ a random rule do not have the same effect as annotators' wrong labels.** Of\
+    \ the 8 comparisons, 6 support it and 2 are inconclusive. It is tested only in\
+    \ the short-training and pretrained studies. But our form of the rule sends on\
+    \ average 73% of its wrong labels to a single class, and the annotators 15%, which\
+    \ alone could make a difference.\n  - We vary a detail of this test in the short-training\
+    \ study, for the plain network only. With the very rule of the authors' code,\
+    \ which sends 85% to one class, all 4 comparisons support it. We also try the\
+    \ rule as its inventors gave it and the annotators' labels shuffled within each\
+    \ class, where on average at most 15% of the wrong labels go to one class. Of\
+    \ the 8 comparisons there, 6 support it, 1 contradicts it and 1 is inconclusive:\
+    \ accuracy is 0.0 to 2.7 points lower, and entropy is 0.13 to 0.19 bits higher\
+    \ than under human noise. So where such labels clearly differ from human noise,\
+    \ they do more harm, not less.\n- **Diluting the images that are least typical\
+    \ of their class leaves a network more certain than diluting those of worst quality.**\
+    \ Entropy is 0.033 to 0.37 bits lower. Of the 14 comparisons, 13 support it and\
+    \ 1 is inconclusive. It is tested only in the short-training, pretrained and memorising\
+    \ studies. We judge what is typical by the pixels, where the paper speaks of features.\n\
+    \  - We vary a detail of this test in the short-training study, for the plain\
+    \ network only. With a pretrained encoder's features, both comparisons support\
+    \ it: entropy is 0.014 to 0.091 bits lower than with the paper's dilution, whereas\
+    \ by the pixels entropy is 0.24 to 0.37 bits lower.\n- **Keeping every annotator's\
+    \ label gives higher accuracy than diluting in any of the paper's three ways:\
+    \ by quality, by how typical an image is, or at random.** Accuracy is 0.0 to 9.5\
+    \ points higher. Of the 46 comparisons, 37 support it and 9 are inconclusive.\
+    \ It is tested only in the short-training, pretrained, memorising and long-training\
+    \ studies. If the last epoch is tested instead in the memorising and long-training\
+    \ studies, then of the 10 comparisons, 6 support it and 4 are inconclusive: accuracy\
+    \ is 0.4 to 6.6 points higher.\n\n**What holds only in some settings**\n\n- **The\
+    \ paper says that log-likelihood and Brier score, two usual measures of a network's\
+    \ probabilities, do not reliably show the harm of human noise.**\n  - In the short-training,\
+    \ long-training and CIFAR-100 studies, all 6 comparisons support it.\n  - In the\
+    \ pretrained study, both comparisons contradict it.\n  - In the memorising study,\
+    \ both comparisons support it. If the last epoch is tested instead, then of the\
+    \ 2 comparisons, 1 contradicts it and 1 is inconclusive.\n  - The test is whether\
+    \ the noise makes them look better on rotated or on corrupted images; they may\
+    \ still worsen on the other kind.\n- **The paper says that dilution leaves a network\
+    \ more certain than human noise does.**\n  - In the short-training study, all\
+    \ 6 comparisons support it: entropy is 0.16 to 0.32 bits lower.\n  - In the pretrained\
+    \ study, all 6 comparisons support it: entropy is 0.073 to 0.19 bits lower.\n\
+    \  - In the memorising study, both comparisons are inconclusive: entropy is 0.58\
+    \ to 0.61 bits lower. If the last epoch is tested instead, then both comparisons\
+    \ contradict it: entropy is 0.29 to 0.34 bits higher.\n  - In the long-training\
+    \ study, both comparisons support it: entropy is 0.59 to 0.62 bits lower.\n  -\
+    \ Of the 2 comparisons in the CIFAR-100 study, 1 contradicts it and 1 is inconclusive:\
+    \ entropy is between 0.037 bits lower and 0.099 bits higher.\n  - We vary a detail\
+    \ of this test in the short-training study, for the plain network only. With 10,\
+    \ 30 and 300 clusters, all 6 comparisons support it: entropy is 0.30 to 0.44 bits\
+    \ lower than under human noise.\n- **The paper says that dilution leaves a network\
+    \ more accurate than human noise does.**\n  - Of the 6 comparisons in the short-training\
+    \ study, 1 supports it, 2 contradict it and 3 are inconclusive: accuracy is between\
+    \ 4.0 points lower and 2.0 points higher.\n  - Of the 6 comparisons in the pretrained\
     \ study, 3 support it and 3 are inconclusive: accuracy is 0.2 to 5.5 points higher.\n\
     \  - In the memorising study, both comparisons are inconclusive: accuracy is 2.2\
     \ to 4.4 points higher. If the last epoch is tested instead, then both comparisons\
@@ -171,35 +176,37 @@ texts:
     \ 0.034 bits lower.\n  - In the long-training study, both comparisons support\
     \ it: entropy is 0.11 to 0.13 bits lower.\n  - Of the 2 comparisons in the CIFAR-100\
     \ study, 1 supports it and 1 is inconclusive: entropy is 0.039 to 0.045 bits lower.\n\
-    \  - Where it is contradicted, we rule out an effect large enough to matter, but\
-    \ do not show the opposite.\n\n**What fails in some settings and is inconclusive\
-    \ in others**\n\n- **The paper says that images of low quality are the ones that\
-    \ annotators dispute.** An image counts as disputed if an annotator got it wrong\
-    \ or, where it has dozens of votes, if those are spread widely. We measure the\
-    \ chance that a disputed image gets a worse quality score, called BRISQUE, than\
-    \ an undisputed one. Guessing gives 0.50, and we ask for clearly over 0.55. We\
-    \ test it on 4 public sets of images with people's votes, of which LabelMe has\
-    \ larger photographs of scenes. On CIFAR-10 (32 pixels) it is 0.50, which is no\
-    \ better than chance. On CIFAR-100 (32 pixels) it is 0.47, which is below chance;\
-    \ within one class it is 0.50. On Fashion-MNIST (28 pixels) it is 0.41, which\
-    \ is below chance; within one class it is 0.47. On LabelMe (256 pixels) it is\
-    \ 0.57, which beats chance, but not by a clear margin; within one class it is\
-    \ 0.52. With every form of the score and every meaning of disputed that we tried\
-    \ on these images, there are 22 figures, from 0.41 to 0.57. If the measurements\
-    \ behind the score are fitted anew to the disputes, which the paper does not do,\
-    \ they reach 0.55 to 0.87, or 0.53 to 0.74 within one class. Over all classes\
-    \ together, knowing only the class does better in every case.\n\n**What may explain\
-    \ dilution's results.** Dilution is meant to add labels where annotators disagree,\
-    \ but the quality score does not find those images in CIFAR-10 (32 pixels), CIFAR-100\
-    \ (32 pixels) and Fashion-MNIST (28 pixels). The labels that dilution adds cost\
-    \ more accuracy than random ones, but leave the network more certain. With random\
-    \ ones in the short-training and pretrained studies, accuracy is 1.5 to 7.3 points\
-    \ higher (beyond chance in 3 of 4 comparisons), and entropy is 0.31 to 0.36 bits\
-    \ higher. The labels come from our own clustering of the pixels, since the authors'\
-    \ is not released, and theirs may do better.\n\n**Is the training long enough?**\
-    \ Wrong labels do more harm once a network has memorised them, as it can in the\
-    \ paper's 200 epochs. Of the wrong labels in human noise, the share that the network\
-    \ repeats by its last epoch is 14% in the short-training study, 10% in the pretrained\
+    \  - In 8 of the 11 comparisons that support it, the difference is clear but small:\
+    \ we measure less than our margin of 0.05 bits for what matters. Where it is contradicted,\
+    \ we rule out an effect large enough to matter, but do not show the opposite.\n\
+    \n**What fails in some settings and is inconclusive in others**\n\n- **The paper\
+    \ says that images of low quality are the ones that annotators dispute.** An image\
+    \ counts as disputed if an annotator got it wrong or, where it has dozens of votes,\
+    \ if those are spread widely. We measure the chance that a disputed image gets\
+    \ a worse quality score, called BRISQUE, than an undisputed one. Guessing gives\
+    \ 0.50, and we ask for clearly over 0.55. We test it on 4 public sets of images\
+    \ with people's votes, of which LabelMe has larger photographs of scenes. On CIFAR-10\
+    \ (32 pixels) it is 0.50, which is no better than chance. On CIFAR-100 (32 pixels)\
+    \ it is 0.47, which is below chance; within one class it is 0.50. On Fashion-MNIST\
+    \ (28 pixels) it is 0.41, which is below chance; within one class it is 0.47.\
+    \ On LabelMe (256 pixels) it is 0.57, which beats chance, but not by a clear margin;\
+    \ within one class it is 0.52. With every form of the score and every meaning\
+    \ of disputed that we tried on these images, there are 22 figures, from 0.41 to\
+    \ 0.57. If the measurements behind the score are fitted anew to the disputes,\
+    \ which the paper does not do, they reach 0.55 to 0.87, or 0.53 to 0.74 within\
+    \ one class. Over all classes together, knowing only the class does better in\
+    \ every case.\n\n**What may explain dilution's results.** Dilution is meant to\
+    \ add labels where annotators err or disagree, but the quality score does not\
+    \ find those images in CIFAR-10 (32 pixels), CIFAR-100 (32 pixels) and Fashion-MNIST\
+    \ (28 pixels). The labels that dilution adds cost more accuracy than random ones,\
+    \ but leave the network more certain. With random ones in the short-training and\
+    \ pretrained studies, accuracy is 1.5 to 7.3 points higher (beyond chance in 3\
+    \ of 4 comparisons), and entropy is 0.31 to 0.36 bits higher. The labels come\
+    \ from our own clustering of the pixels, since the authors' is not released, and\
+    \ theirs may do better.\n\n**Is the training long enough?** Wrong labels cost\
+    \ more accuracy once a network has memorised them, as it can in the paper's 200\
+    \ epochs. Of the wrong labels in human noise, the share that the network repeats\
+    \ by its last epoch is 14% in the short-training study, 10% in the pretrained\
     \ study, 100% in the memorising study, 16% in the long-training study and 19%\
     \ in the CIFAR-100 study. So the network has memorised most of them in the memorising\
     \ study. **It has not yet done so in the short-training, pretrained, long-training\
@@ -220,29 +227,31 @@ texts:
     \ with human noise in the short-training study, accuracy is 2.7 to 3.4 points\
     \ higher, and entropy is 0.44 to 0.53 bits lower.\n\n**Beyond the paper.** We\
     \ also try a remedy of our own. It takes one annotator's labels, and spreads each\
-    \ over the classes that another classifier finds likely for that image. We test\
-    \ it in the short-training, pretrained and CIFAR-100 studies.\n\n- Compared with\
-    \ training on those labels as they are, its accuracy is 1.2 to 2.2 points higher.\n\
-    - Compared with just replacing each label by the likeliest class, its accuracy\
-    \ is 0.2 to 0.5 points higher (which could be chance).\n- Compared with training\
-    \ on the classifier's view alone, in the short-training and CIFAR-100 studies\
-    \ its accuracy is between 0.5 points lower and 0.5 points higher (which could\
-    \ be chance); in the pretrained study its accuracy is 0.6 to 0.7 points higher.\n\
-    - Compared with softening all labels evenly, its accuracy is 1.1 to 2.6 points\
-    \ higher.\n- Compared with an untuned way of training that resists wrong labels,\
-    \ in the short-training and CIFAR-100 studies its accuracy is 4.0 to 17.1 points\
-    \ higher; in the pretrained study its accuracy is between 0.4 points lower and\
-    \ 0.2 points higher (which could be chance).\n\nIn the pretrained study, an untuned\
-    \ way of training that resists wrong labels does at least as well as our remedy,\
-    \ so we recommend that. Our classifier rests on a large pretrained encoder. If\
-    \ the study's own network takes its place, then compared with the labels as they\
-    \ are in the short-training study, accuracy is between 0.4 points lower and 1.3\
-    \ points higher (which could be chance).\n\n**What is still untested.** No study\
-    \ has the paper's own scale: width 64, for 200 epochs on all the images. Nor do\
-    \ we know what dilution does for a network that memorises all the images: we meant\
-    \ to see that in the long-training study, but the network there does not get that\
-    \ far. We have planned, but not yet run, a long training of the paper's own network\
-    \ (the *full-width* study)."
+    \ over the classes that another classifier finds likely for that image. The figures\
+    \ here are for rotated and corrupted images. We test it in the short-training,\
+    \ pretrained and CIFAR-100 studies.\n\n- Compared with training on those labels\
+    \ as they are, its accuracy is 1.2 to 2.2 points higher.\n- Compared with keeping\
+    \ only the class that our remedy weighs most, its accuracy is 0.2 to 0.5 points\
+    \ higher (which could be chance).\n- Compared with training on the classifier's\
+    \ view alone, in the short-training and CIFAR-100 studies its accuracy is between\
+    \ 0.5 points lower and 0.5 points higher (which could be chance); in the pretrained\
+    \ study its accuracy is 0.6 to 0.7 points higher.\n- Compared with softening all\
+    \ labels evenly, its accuracy is 1.1 to 2.6 points higher.\n- Compared with an\
+    \ untuned way of training that resists wrong labels, in the short-training and\
+    \ CIFAR-100 studies its accuracy is 4.0 to 17.1 points higher; in the pretrained\
+    \ study its accuracy is between 0.4 points lower and 0.2 points higher (which\
+    \ could be chance). But in the short-training and CIFAR-100 studies that way does\
+    \ worse than the labels as they are, so a lead over it says little.\n\nIn the\
+    \ pretrained study, an untuned way of training that resists wrong labels does\
+    \ at least as well as our remedy, so we recommend that. Our classifier rests on\
+    \ a large pretrained encoder. If the study's own network takes its place, then\
+    \ compared with the labels as they are in the short-training study, accuracy is\
+    \ between 0.4 points lower and 1.3 points higher (which could be chance).\n\n\
+    **What is still untested.** No study has the paper's own scale: width 64, for\
+    \ 200 epochs on all the images. Nor do we know what dilution does for a network\
+    \ that memorises all the images: we meant to see that in the long-training study,\
+    \ but the network there does not get that far. We have planned, but not yet run,\
+    \ a long training of the paper's own network (the *full-width* study)."
   parameters: "```yaml\ndataset: cifar10\nimage_size: 32\ntest_fraction: 0.2\nvalidation_fraction:\
     \ 0.1\nschemes: [clean, human_noise, synthetic_noise, human_dilution, random_dilution,\n\
     \  density_dilution, nss_dilution, nss_dilution_pool10, nss_dilution_pool70,\n\

@@ -24,7 +24,7 @@ _CONTROLS = {
 }
 _RIVALS = {
     "one_annotator": "training on those labels as they are",
-    "relabelled": "just replacing each label by the likeliest class",
+    "relabelled": "keeping only the class that our remedy weighs most",
     "one_annotator_distilled": "training on the classifier's view alone",
     "one_annotator_smoothed": "softening all labels evenly",
     "one_annotator_gce": "an untuned way of training that resists wrong labels",
@@ -61,8 +61,8 @@ def explanations(comparisons: pd.DataFrame, premise: pd.DataFrame, several: bool
     found, judged = [], claims.premise_verdicts(premise)
     if len(blind := judged.dataset[judged.verdict == "contradicted"]):
         found.append(
-            "Dilution is meant to add labels where annotators disagree, but the quality score "
-            f"does not find those images in {listing(map(claims.data_title, blind))}."
+            "Dilution is meant to add labels where annotators err or disagree, but the quality "
+            f"score does not find those images in {listing(map(claims.data_title, blind))}."
         )
     rows = _under_shifts(comparisons).query("baseline == 'nss_dilution'")
     accuracy, entropy = (clear_sign(rows[rows.metric == name]) for name in ("accuracy", "entropy"))
@@ -99,6 +99,14 @@ def _per_kind_of_study(rows: pd.DataFrame) -> str:
     )
 
 
+def _weak_rival(rows: pd.DataFrame, rival: str, several: bool) -> str:
+    names = [str(n) for n, some in rows.groupby("study", sort=False) if rival in rivals.weak(some)]
+    if not names:
+        return ""
+    where = f"{in_studies(names)} " if several else ""
+    return f" But {where}that way {rivals.WEAK}."
+
+
 def _advice(rows: pd.DataFrame, several: bool) -> Iterator[str]:
     """As chapter 7 gives it, which counts the unshifted test images too."""
     for name, some in rows.groupby("study", sort=False):
@@ -115,12 +123,13 @@ def our_remedy(comparisons: pd.DataFrame, several: bool) -> str:
         return ""
     opening = (
         "We also try a remedy of our own. It takes one annotator's labels, and spreads each over "
-        "the classes that another classifier finds likely for that image."
+        "the classes that another classifier finds likely for that image. The figures here are for "
+        "rotated and corrupted images."
     )
     if several:
         opening += f" We test it {in_studies(graded.study)}."
     compared = [
-        f"- Compared with {title}, {_per_kind_of_study(some)}."
+        f"- Compared with {title}, {_per_kind_of_study(some)}.{_weak_rival(graded, name, several)}"
         for name, title in _RIVALS.items()
         if len(some := graded[graded.baseline == name])
     ]

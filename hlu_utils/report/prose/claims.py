@@ -152,11 +152,13 @@ def cautions(rows: pd.DataFrame, studies: pd.DataFrame) -> list[str]:
     if first.comparison.startswith("density_dilution"):
         found.append("We judge what is typical by the pixels, where the paper speaks of features.")
     supporting = rows[rows.verdict == "supported"]
-    is_slight = len(supporting) and (supporting.effect.abs() < MARGINS[first.metric]).all()
-    if is_slight and first.comparison.partition(" - ")[0].endswith("_dilution"):
-        metric = METRICS[first.metric]
+    slight = (supporting.effect.abs() < MARGINS[first.metric]).sum()
+    if slight > len(supporting) / 2 and first.comparison.partition(" - ")[0].endswith("_dilution"):
+        metric, where = METRICS[first.metric], "Where it is supported"
+        if slight < len(supporting):
+            where = f"In {slight} of the {len(supporting)} comparisons that support it"
         found.append(
-            "Where it is supported, the difference is clear but small: we measure less than our "
+            f"{where}, the difference is clear but small: we measure less than our "
             f"margin of {metric.scale * MARGINS[first.metric]:g}{metric.unit} for what matters."
         )
     return found + _short_of_the_opposite(rows[rows.verdict == "contradicted"])
@@ -278,7 +280,7 @@ def memorisation(curves: pd.DataFrame, several: bool) -> str:
         for name, share in learnt.items()
     )
     text = (
-        "Wrong labels do more harm once a network has memorised them, as it can in the "
+        "Wrong labels cost more accuracy once a network has memorised them, as it can in the "
         "paper's 200 epochs. Of the wrong labels in human noise, the share that the network "
         f"repeats by its last epoch is {shares}. "
     )

@@ -20,7 +20,8 @@ class Evidence(NamedTuple):
     standing: int
     bullet: str  # Markdown
     is_usual: bool = False  # it holds within most of the studies that test it
-    against: tuple[str, ...] = ()  # the studies that contradict it, at either epoch
+    against: tuple[str, ...] = ()  # the studies that contradict it
+    only_late: tuple[tuple[str, str], ...] = ()  # (study, verdict) that only a last epoch gives
 
 
 def standing(rows: pd.DataFrame, by: str = "study") -> int:
@@ -43,14 +44,21 @@ def _outcome(rows: pd.DataFrame, where: str = "") -> str:
 
 
 def _worth_telling(last: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
-    """The last epochs that change a study's standing or an effect's sign, or are of accuracy."""
+    """The last epochs that are of accuracy, or change a standing or an effect's sign or size."""
 
     def is_news(late: pd.DataFrame) -> bool:
         best = rows[rows.study == late.name]
         turns = set(late.effect > 0) != set(best.effect > 0)
-        return set(late.metric) == {"accuracy"} or turns or standing(late) != standing(best)
+        smaller, larger = sorted(some.effect.abs().mean() for some in (late, best))
+        differs = turns or larger > 2 * smaller or standing(late) != standing(best)
+        return set(late.metric) == {"accuracy"} or differs
 
     return last.groupby("study", sort=False).filter(is_news)
+
+
+def _only_late(last: pd.DataFrame, rows: pd.DataFrame) -> tuple[tuple[str, str], ...]:
+    known = set(zip(rows.study, rows.verdict, strict=True))
+    return tuple(pair for pair in zip(last.study, last.verdict, strict=True) if pair not in known)
 
 
 def _at_the_last_epoch(last: pd.DataFrame, where: str = "") -> str:
@@ -96,8 +104,7 @@ def weigh(tables: Tables, premise: pd.DataFrame) -> dict[str, Evidence]:
     judged = tables.verdicts[tables.verdicts.verdict.isin(JUDGED)].reset_index(drop=True)
     deciding, varied = across.deciding(judged), across.deciding(tables.variants)
     for claim, rows in deciding[deciding.claim != PREMISE].groupby("claim", sort=False):
-        at_any_epoch = judged[judged.claim == claim]
-        last = _worth_telling(at_any_epoch.drop(rows.index), rows)
+        last = _worth_telling(judged[judged.claim == claim].drop(rows.index), rows)
         key, cautions = standing(rows), claims.cautions(rows, tables.studies)
         below: list[str]
         if key == HOLDS:
@@ -109,8 +116,8 @@ def weigh(tables: Tables, premise: pd.DataFrame) -> dict[str, Evidence]:
         tried = also_tried(varied[varied.claim == claim], rows, tables.studies, n_studies > 1)
         bullet = _bullet(str(claim), key, beside, [*below, " ".join(tried)])
         is_usual = (_per_study(rows) == HOLDS).mean() > 0.5
-        against = tuple(at_any_epoch.query("verdict == 'contradicted'").study)
-        found[str(claim)] = Evidence(key, bullet, is_usual, against)
+        against = tuple(rows.query("verdict == 'contradicted'").study)
+        found[str(claim)] = Evidence(key, bullet, is_usual, against, _only_late(last, rows))
     if len(on_data := claims.premise_verdicts(premise)):
         key = standing(on_data, by="dataset")
         found[PREMISE] = Evidence(key, _bullet(PREMISE, key, [claims.premise_reading(premise)], []))

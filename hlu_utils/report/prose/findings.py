@@ -146,9 +146,14 @@ def every_comparison(verdicts: pd.DataFrame) -> None:
         page.say("The files apply the rules to every row, also where this page gives no verdict.")
 
 
+def _in_first_rule(amended: pd.DataFrame) -> pd.Series:
+    """It judges the claims about dilution for the plain network only."""
+    is_plain = (amended.method == "vanilla") | amended.comparison.str.contains("/")
+    return is_plain | (amended.claim == PREMISE)
+
+
 def changed_verdicts(first: pd.DataFrame, amended: pd.DataFrame) -> Iterator[str]:
-    """The first rule judges the claims about dilution for the plain network only."""
-    is_shared = (amended.method == "vanilla") | amended.comparison.str.contains("/")
+    is_shared = _in_first_rule(amended)
     keys = ["claim", "test_set", "comparison", "metric"]
     both = amended[is_shared & amended.verdict.isin(JUDGED) & (amended.claim != PREMISE)].merge(
         first, on=keys, suffixes=("", "_first")
@@ -161,11 +166,21 @@ def changed_verdicts(first: pd.DataFrame, amended: pd.DataFrame) -> Iterator[str
         )
 
 
+def added_verdicts(first: pd.DataFrame, amended: pd.DataFrame) -> Iterator[str]:
+    """The claims whose only support, or only contradiction, is from the other methods."""
+    added = amended[~_in_first_rule(amended) & amended.verdict.isin(JUDGED)]
+    for claim, rows in added.groupby("claim", sort=False):
+        before = first[first.claim == claim]
+        if set(rows.verdict) - set(before.verdict) - {"inconclusive"}:
+            then = claims.tally(before, "by the first rule")
+            now = claims.tally(rows, "with the other methods", with_places=True)
+            yield f"*{claim}.* {sentence(then)} {sentence(now)}"
+
+
 def by_the_first_rule(results: Results, verdicts: pd.DataFrame) -> None:
     first = judge_claims(results.per_seed, Interval(math.nan, math.nan, math.nan, 0))
-    if changed := list(
-        changed_verdicts(first, verdicts[verdicts.checkpoint == results.checkpoint])
-    ):
+    amended = verdicts[verdicts.checkpoint == results.checkpoint]
+    if changed := list(changed_verdicts(first, amended)):
         when = f" at the {results.checkpoint} epoch" if verdicts.checkpoint.nunique() > 1 else ""
         page.say(
             "Our first rule allowed for the seeds alone, and `claims.csv` keeps its verdicts. With "
@@ -173,6 +188,12 @@ def by_the_first_rule(results: Results, verdicts: pd.DataFrame) -> None:
             f"it. That decides {count(len(changed), 'verdict')}{when}."
         )
         page.bullets(*changed)
+    if "vanilla" in set(results.per_seed.method) and (added := [*added_verdicts(first, amended)]):
+        page.say(
+            "Our first rule judged the claims about dilution for the plain network alone. Judging "
+            f"every method changes the picture for {count(len(added), 'claim')}."
+        )
+        page.bullets(*added)
 
 
 def crowding(study: Study, results: Results, names: list[str]) -> None:

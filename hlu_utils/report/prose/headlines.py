@@ -52,9 +52,10 @@ _ENCODER = (
     "a last layer on top of it, the head, learns from our labels."
 )
 _UNSEEN = (
-    " It has 100 classes and a single annotator per image, whose labels are its human noise. We "
-    "fixed its settings before we measured anything on those labels, and tuned none to so many "
-    "classes."
+    " This goes beyond the paper, which tests only CIFAR-10. It has 100 classes and a single "
+    "annotator per image, whose labels are its human noise. We fixed its settings before we "
+    "measured anything on those labels, and tuned none to so many classes. Its remedy sorts the "
+    "images into 1,000 clusters of similar ones, and we test no other number."
 )
 
 
@@ -120,8 +121,18 @@ def _gist(found: dict[str, Evidence]) -> str:
             return ""
         return f" The evidence against that is {in_studies(of.against)}."
 
+    def late(of: Evidence) -> str:
+        sides = [
+            f"{side} it {in_studies(names)}"
+            for side, word in (("for", "supported"), ("against", "contradicted"))
+            if (names := [name for name, verdict in of.only_late if verdict == word])
+        ]
+        if not sides:
+            return ""
+        return f" Testing the final network, and not the best one, adds evidence {listing(sides)}."
+
     steps = [
-        f"{lead(found[claim])} that {words}.{dissent(found[claim])}"
+        f"{lead(found[claim])} that {words}.{dissent(found[claim])}{late(found[claim])}"
         for claim, words in _GISTS.items()
         if claim in found
     ]

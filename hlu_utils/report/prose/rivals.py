@@ -6,6 +6,16 @@ from hlu_utils.evaluation.claims import MARGINS
 from hlu_utils.report.prose.comparisons import clear_sign, is_negligible, reasons_for_no_verdict
 from hlu_utils.report.wording import change, listing, scheme
 
+WEAK = "does worse than the labels as they are, so a lead over it says little"
+_AS_GIVEN = ("one_annotator", "human_noise", "clean")  # a study has one of them, by its data
+
+
+def weak(rivals: pd.DataFrame) -> list[str]:
+    """Those that graded dilution leads by clearly more than it leads the labels as they are."""
+    plain = rivals[rivals.baseline.isin(_AS_GIVEN)].set_index("test_set").high
+    lags = (rivals.low > rivals.test_set.map(plain)).groupby(rivals.baseline, sort=False).all()
+    return list(lags.index[lags])
+
 
 def _ahead_and_behind(rivals: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
     """Per rival, whether graded dilution is clearly so on any kind of test image."""
@@ -49,7 +59,9 @@ def recommendation(rivals: pd.DataFrame) -> str:
     else:
         advice = "**Of those that we compare, graded dilution does best.**"
     far_behind = [name for name in beaten if not is_close[name]]
-    return " ".join(filter(None, [advice, _leads(far_behind, narrow), _negligible(is_close)]))
+    caveats = [f"But {scheme(name)} {WEAK}." for name in weak(rivals) if name in far_behind]
+    parts = [advice, _leads(far_behind, narrow), *caveats, _negligible(is_close)]
+    return " ".join(filter(None, parts))
 
 
 def _leads(beaten: list[str], narrow: pd.DataFrame) -> str:

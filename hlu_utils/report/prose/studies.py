@@ -3,7 +3,7 @@
 import pandas as pd
 
 from hlu_utils.data.sources import SOURCES
-from hlu_utils.evaluation.claims import HEADLINES
+from hlu_utils.evaluation.claims import HEADLINES, PREMISE
 from hlu_utils.evaluation.metrics import METRICS
 from hlu_utils.evaluation.premise import HARD
 from hlu_utils.labels.schemes import title_of
@@ -37,6 +37,18 @@ def introduce(studies: pd.DataFrame) -> None:
     )
 
 
+def quality_in_the_map(premise: pd.DataFrame) -> str:
+    judged = claims.premise_verdicts(premise)
+    better = "".join(
+        f" It is {row.verdict} on {claims.data_title(row.dataset)}."
+        for row in judged[judged.verdict != "contradicted"].itertuples()
+    )
+    return (
+        f"The claim *{PREMISE}* involves no training, so studies on the same images repeat one "
+        f"measurement in its row. Further down we test it on other images too.{better}"
+    )
+
+
 def read_map(decided: pd.DataFrame) -> None:
     standings = decided.groupby(["claim", "study"]).apply(
         lambda rows: evidence.standing(rows.assign(study=""))
@@ -47,7 +59,9 @@ def read_map(decided: pd.DataFrame) -> None:
         names = [f"*{claim}*" for claim in decided.claim.unique() if differs[claim]]
         found = f"differ on these claims: {'; '.join(names)}" if names else "agree on every claim"
         text += f" The finished studies' verdicts {found}."
-    page.say(text, claims.at_the_best_epoch(decided, several=True))
+    repeats = decided.study[decided.claim == PREMISE].nunique() > 1
+    on_quality = quality_in_the_map(across.published("premise")) if repeats else ""
+    page.say(text, on_quality, claims.at_the_best_epoch(decided, several=True))
 
 
 def read_effects(verdicts: pd.DataFrame) -> None:
