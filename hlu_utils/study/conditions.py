@@ -22,7 +22,7 @@ class Condition(NamedTuple):
 
     @property
     def is_averaged(self) -> bool:
-        """Like the paper, a mean over the rotations leaves out angle 0."""
+        """As in the authors' code, a mean over the rotations leaves out angle 0."""
         return self != ("rotation", "rotation", 0)
 
 

@@ -83,7 +83,7 @@ def test_a_later_study_that_reverses_a_claim_changes_the_findings():
     assert "not yet done so in the short-training study" in text
     assert "At the best epoch in the memorising study the share is only 48%" in text
     assert "far more briefly" not in text
-    assert "Only in the memorising study does the network learn most of its wrong" in text
+    assert "Only in the memorising study does the network learn most of the annotators" in text
     assert text.index("judge each network at its *best* epoch") < text.index("the last epoch")
 
 

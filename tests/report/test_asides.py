@@ -52,7 +52,7 @@ def test_a_lead_within_the_margin_is_called_so_whoever_has_it():
     assert "clearly beats" not in rivals.recommendation(table)
     assert asides.our_remedy(table, several=True).endswith(
         "In the short-training study, an untuned way of training that resists wrong labels does "
-        "at least as well as our remedy, so we recommend that."
+        "about as well as our remedy, so we recommend that."
     )
 
 

@@ -6,8 +6,7 @@ import pytest
 
 from hlu_utils import Study
 from hlu_utils.evaluation.claims import SHIFTS, why_no_verdict
-from hlu_utils.report.prose import claims, comparisons
-from hlu_utils.report.prose.evaluation import tempered_gaps
+from hlu_utils.report.prose import claims, comparisons, evaluation
 from hlu_utils.report.prose.findings import added_verdicts, changed_verdicts, claim_reading
 from hlu_utils.report.prose.headlines import headlines
 from hlu_utils.report.wording import auroc_reading, scale_note
@@ -113,9 +112,21 @@ def test_the_temperature_is_read_on_the_papers_pair_and_not_on_the_widest_gap():
     after.loc[
         (after.scheme == "human_noise") & (after.test_set == "rotation"), "log_likelihood"
     ] = -1.1
-    assert next(tempered_gaps(before, after)) == (
+    assert next(evaluation.tempered_gaps(before, after)) == (
         "For *Human noise* minus *Clean*, the difference in log-likelihood goes from -0.300 to "
         "-0.100 on rotations and from -0.300 to -0.300 on corruptions."
+    )
+
+
+def test_a_network_is_called_overconfident_only_if_every_seed_is(monkeypatch):
+    monkeypatch.setattr(evaluation.page, "say", (said := []).append)
+    confidence = {"clean": (60, 55), "human_noise": (30, 40), "nss_dilution": (70, 49)}
+    rows = [(name, *each) for name, seeds in confidence.items() for each in enumerate(seeds)]
+    bins = pd.DataFrame(rows, columns=["scheme", "seed", "confidence"])
+    evaluation.reliability(bins.assign(right=50, test_set="corruption"))
+    assert said[0].endswith(
+        "With *Clean* it is overconfident. With *Human noise* it is underconfident. With *NSS "
+        "dilution* it is overconfident in some seeds and underconfident in others."
     )
 
 

@@ -71,14 +71,14 @@ texts:
     \ noise. We fixed its settings before we measured anything on those labels, and\
     \ tuned none to so many classes. Its remedy sorts the images into 1,000 clusters\
     \ of similar ones, and we test no other number.\n\nOnly in the memorising study\
-    \ does the network learn most of its wrong labels by heart, as the paper's can.\n\
-    \nWe compare networks that learnt from *clean* labels; from *human noise*, which\
-    \ takes an annotator's wrong label wherever there is one; and from the paper's\
-    \ *dilution*, which adds artificial labels to the images of worst quality, and\
-    \ takes them from *clusters* of images with similar pixels. A network is more\
-    \ *certain* if it spreads its probability over fewer classes; that spread is its\
-    \ *entropy*, measured in bits. Being certain is no merit in a network that is\
-    \ often wrong, so read it beside accuracy.\n\nA claim has several *comparisons*,\
+    \ does the network learn most of the annotators' wrong labels by heart, as the\
+    \ paper's can.\n\nWe compare networks that learnt from *clean* labels; from *human\
+    \ noise*, which takes an annotator's wrong label wherever there is one; and from\
+    \ the paper's *dilution*, which adds artificial labels to the images of worst\
+    \ quality, and takes them from *clusters* of images with similar pixels. A network\
+    \ is more *certain* if it spreads its probability over fewer classes; that spread\
+    \ is its *entropy*, measured in bits. Being certain is no merit in a network that\
+    \ is often wrong, so read it beside accuracy.\n\nA claim has several *comparisons*,\
     \ such as one on rotated and one on corrupted test images, and a range of figures\
     \ runs over them. A comparison contradicts a claim if it rules out all but a negligible\
     \ effect in the claimed direction. A *setting* is one such comparison in one study,\
@@ -243,15 +243,15 @@ texts:
     \ could be chance). But in the short-training and CIFAR-100 studies that way does\
     \ worse than the labels as they are, so a lead over it says little.\n\nIn the\
     \ pretrained study, an untuned way of training that resists wrong labels does\
-    \ at least as well as our remedy, so we recommend that. Our classifier rests on\
-    \ a large pretrained encoder. If the study's own network takes its place, then\
-    \ compared with the labels as they are in the short-training study, accuracy is\
-    \ between 0.4 points lower and 1.3 points higher (which could be chance).\n\n\
-    **What is still untested.** No study has the paper's own scale: width 64, for\
-    \ 200 epochs on all the images. Nor do we know what dilution does for a network\
-    \ that memorises all the images: we meant to see that in the long-training study,\
-    \ but the network there does not get that far. We have planned, but not yet run,\
-    \ a long training of the paper's own network (the *full-width* study)."
+    \ about as well as our remedy, so we recommend that. Our classifier rests on a\
+    \ large pretrained encoder. If the study's own network takes its place, then compared\
+    \ with the labels as they are in the short-training study, accuracy is between\
+    \ 0.4 points lower and 1.3 points higher (which could be chance).\n\n**What is\
+    \ still untested.** No study has the paper's own scale: width 64, for 200 epochs\
+    \ on all the images. Nor do we know what dilution does for a network that memorises\
+    \ all the images: we meant to see that in the long-training study, but the network\
+    \ there does not get that far. We have planned, but not yet run, a long training\
+    \ of the paper's own network (the *full-width* study)."
   parameters: "```yaml\ndataset: cifar10\nimage_size: 32\ntest_fraction: 0.2\nvalidation_fraction:\
     \ 0.1\nschemes: [clean, human_noise, synthetic_noise, human_dilution, random_dilution,\n\
     \  density_dilution, nss_dilution, nss_dilution_pool10, nss_dilution_pool70,\n\

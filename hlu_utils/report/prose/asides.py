@@ -112,7 +112,7 @@ def _advice(rows: pd.DataFrame, several: bool) -> Iterator[str]:
     for name, some in rows.groupby("study", sort=False):
         if best := rivals.winner(some):
             is_slight = is_negligible(some[some.baseline == best]).all()
-            how = "at least as well as" if is_slight else "better than"
+            how = "about as well as" if is_slight else "better than"
             where = f"{in_studies([str(name)])}, " if several else ""
             yield sentence(f"{where}{_RIVALS[best]} does {how} our remedy, so we recommend that")
 

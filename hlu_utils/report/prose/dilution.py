@@ -104,9 +104,10 @@ def ceiling(dataset: Dataset) -> str:
         return ""
     return (
         "No selector could reach an AUROC of 1, since an annotator may slip on an easy image and "
-        "get a hard one right. Knowing each image's error rate exactly would give about "
-        f"{best:.2f}. That estimate assumes that the votes are independent, and that the rates "
-        "follow a beta distribution, the usual curve for quantities between 0 and 1."
+        "get a hard one right. For finding the images with a wrong vote, knowing each image's "
+        f"error rate exactly would give about {best:.2f}. That estimate assumes that the votes are "
+        "independent, and that the rates follow a beta distribution, the usual curve for "
+        "quantities between 0 and 1."
     )
 
 

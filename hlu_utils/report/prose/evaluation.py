@@ -120,11 +120,19 @@ def by_corruption(accuracy: pd.DataFrame) -> None:
 
 def reliability(bins: pd.DataFrame) -> None:
     corrupted = bins[bins.test_set == "corruption"]
-    sums = corrupted.groupby("scheme", sort=False)[["confidence", "right"]].sum()
-    is_over = sums.confidence > sums.right
-    sides = {"overconfident": sums.index[is_over], "underconfident": sums.index[~is_over]}
-    found = [f"{side} with {listing(map(scheme, n))}" for side, n in sides.items() if len(n)]
-    page.say(f"On corruptions, the network is on average {', and '.join(found)}.")
+    sums = corrupted.groupby(["scheme", "seed"], sort=False)[["confidence", "right"]].sum()
+    seeds_over = (sums.confidence > sums.right).groupby("scheme", sort=False).mean()
+    sides = {
+        "overconfident": seeds_over == 1,
+        "underconfident": seeds_over == 0,
+        "overconfident in some seeds and underconfident in others": ~seeds_over.isin([0, 1]),
+    }
+    found = [
+        f"With {listing(map(scheme, seeds_over.index[is_so]))} it is {side}."
+        for side, is_so in sides.items()
+        if is_so.any()
+    ]
+    page.say(" ".join(["Take the network's mean over the corruptions.", *found]))
 
 
 def calibration(per_seed: pd.DataFrame, method: str) -> None:

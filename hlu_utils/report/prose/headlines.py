@@ -157,7 +157,7 @@ def _who_memorises(curves: pd.DataFrame) -> str:
         return "Our networks train far more briefly than the paper's, and that may matter."
     return (
         f"Only {in_studies(has_memorised.index[has_memorised])} does the network learn most "
-        "of its wrong labels by heart, as the paper's can."
+        "of the annotators' wrong labels by heart, as the paper's can."
     )
 
 
