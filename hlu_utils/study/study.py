@@ -243,9 +243,10 @@ class Study:
             why = "were not kept, as its record has format version 1"
         if run.code:
             return InputError(f"The {what} of {run} {why}. Run the cell that made it again.")
-        start = _with_absolute_paths(load_parameters(self._profile or "demo", {}))
+        profile = matching_profile(self.params) or self._profile or "demo"
+        start = _with_absolute_paths(load_parameters(profile, {}))
         now = self.params.model_copy(update={"methods": (run.method,)})
-        words = ["hlu", "train", str(self._profile or "demo"), "--predictions", run.scheme]
+        words = ["hlu", "train", str(profile), "--predictions", run.scheme]
         for key, value in now:
             if value != getattr(start, key):
                 text = ",".join(map(str, value)) if key in LISTS else "" if value is None else value

@@ -139,6 +139,17 @@ def test_the_published_tables_follow_from_the_shipped_files(real_data_dir, tmp_p
     assert found >= {path.stem for path in shipped.PUBLISHED.glob("results/predictions/*")}
 
 
+def test_the_command_for_missing_predictions_names_the_studys_profile(
+    real_data_dir, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("HLU_DATA_DIR", str(real_data_dir))
+    # A chapter gets every value from `hlu run`, and not the profile's name.
+    values = dict(Study("cifar100", output_dir=tmp_path).params)
+    with pytest.raises(InputError, match="hlu train cifar100 --predictions clean") as error:
+        Study("demo", **values).predictions("clean")
+    assert re.findall(r"--set '?(\w+)=", str(error.value)) == ["output_dir"]
+
+
 def test_the_published_book(tmp_path, browser, read_in_browser, monkeypatch):
     monkeypatch.delenv("HLU_REPOSITORY", raising=False)
     monkeypatch.chdir(tmp_path)
