@@ -1,5 +1,6 @@
 """Image features from a pretrained encoder, which brings knowledge from outside the data."""
 
+import warnings
 from functools import cache
 
 import numpy as np
@@ -27,7 +28,8 @@ def backbone(_: Recipe) -> tuple[torch.nn.Module, int]:
 @cache
 def _load(device: torch.device, dtype: torch.dtype) -> Dinov2:
     require_encoder()
-    from huggingface_hub import hf_hub_download
+    with warnings.catch_warnings(action="ignore"):  # in a notebook, it asks for ipywidgets
+        from huggingface_hub import hf_hub_download
     from safetensors.torch import load_file
 
     try:
