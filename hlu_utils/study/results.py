@@ -22,7 +22,7 @@ Side = str | tuple[str, str]  # a scheme with the study's first method, or with 
 
 
 def per_seed(metrics: pd.DataFrame) -> pd.DataFrame:
-    """Each run's mean over the conditions of a test set, without angle 0, as the authors'."""
+    """Each run's mean over the conditions of a test set. The authors' code skips angle 0 too."""
     shifted = metrics[(metrics.test_set != "rotation") | (metrics.level != 0)]
     groups = shifted.groupby([*RUN_COLUMNS, "checkpoint", "test_set"], sort=False)
     return groups[list(METRICS)].mean().reset_index()

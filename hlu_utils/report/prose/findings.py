@@ -146,18 +146,17 @@ def every_comparison(verdicts: pd.DataFrame) -> None:
         page.say("The files apply the rules to every row, also where this page gives no verdict.")
 
 
-def _in_first_rule(amended: pd.DataFrame) -> pd.Series:
-    """It judges the claims about dilution for the plain network only."""
-    is_plain = (amended.method == "vanilla") | amended.comparison.str.contains("/")
-    return is_plain | (amended.claim == PREMISE)
+def _shared_and_added(amended: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The first rule judges the claims about dilution for the plain network only."""
+    rows = amended[amended.verdict.isin(JUDGED) & (amended.claim != PREMISE)]
+    is_shared = (rows.method == "vanilla") | rows.comparison.str.contains("/")
+    return rows[is_shared], rows[~is_shared]
 
 
 def changed_verdicts(first: pd.DataFrame, amended: pd.DataFrame) -> Iterator[str]:
-    is_shared = _in_first_rule(amended)
+    shared, _ = _shared_and_added(amended)
     keys = ["claim", "test_set", "comparison", "metric"]
-    both = amended[is_shared & amended.verdict.isin(JUDGED) & (amended.claim != PREMISE)].merge(
-        first, on=keys, suffixes=("", "_first")
-    )
+    both = shared.merge(first, on=keys, suffixes=("", "_first"))
     for row in both[both.verdict != both.verdict_first].itertuples():
         pair = " against ".join(scheme(s.partition("/")[0]) for s in row.comparison.split(" - "))
         yield (
@@ -168,7 +167,7 @@ def changed_verdicts(first: pd.DataFrame, amended: pd.DataFrame) -> Iterator[str
 
 def added_verdicts(first: pd.DataFrame, amended: pd.DataFrame) -> Iterator[str]:
     """The claims whose only support, or only contradiction, is from the other methods."""
-    added = amended[~_in_first_rule(amended) & amended.verdict.isin(JUDGED)]
+    _, added = _shared_and_added(amended)
     for claim, rows in added.groupby("claim", sort=False):
         before = first[first.claim == claim]
         if set(rows.verdict) - set(before.verdict) - {"inconclusive"}:
