@@ -32,7 +32,7 @@ PARTS: dict[str, tuple[str, dict[str, Any]]] = {
     ),
     "pretrained": ("pretrained", {}),
     "cifar100": ("cifar100", {}),
-    "full_width": ("full_width", {}),
+    "paper_scale": ("paper_scale", {}),
 }
 # Whole probabilities for these would take the wheel past 25 MB.
 WITHOUT_PROBABILITIES = ("pretrained", "cifar100")

@@ -9,6 +9,7 @@ from hlu_utils.data.dataset import Dataset
 from hlu_utils.labels.assigners import ASSIGNERS
 from hlu_utils.labels.dilution import one_hot, select_pool, shares, smooth
 from hlu_utils.labels.material import Material, Need
+from hlu_utils.labels.noise import shuffled_within_groups
 from hlu_utils.labels.selectors import SELECTORS
 from hlu_utils.labels.starts import STARTS, worst_case_rate
 
@@ -27,6 +28,7 @@ class Labelling:
     originals: str | None = None  # the fingerprint of a user's files, which BRISQUE reads
     copies: bool = False
     equal_weight: bool = False
+    shuffled: bool = False  # the finished rows, among the images that start with the same label
     smoothing: float | None = None  # the share of the label that the other classes get
     source: str | None = None  # of class probabilities: network or encoder
     source_recipe: Any = None  # how that network is trained
@@ -58,6 +60,9 @@ def label(labelling: Labelling, material: Material) -> Labelled:
         weights = smooth(labels, n_classes, labelling.smoothing)
     else:
         weights = one_hot(labels, n_classes)
+    if labelling.shuffled:
+        rows = shuffled_within_groups(np.arange(len(labels)), labels, material.seed)
+        weights, scores, pool = weights[rows], scores[rows], pool[rows]
     return Labelled(shares(weights) if labelling.equal_weight else weights, scores, pool)
 
 

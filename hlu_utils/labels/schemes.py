@@ -73,6 +73,7 @@ VARIANTS = {
         "Synthetic noise (original)", Labelling("synthetic_original")
     ),
     "human_noise_shuffled": Scheme("Human noise (shuffled)", Labelling("worst_case_shuffled")),
+    "nss_shuffled": Scheme("NSS (shuffled)", replace(_NSS, shuffled=True)),
     "human_noise_full_penalty": Scheme(
         "Human noise (full penalty)", _NOISE, {"duq_penalty": 0.5, "duq_penalty_every": 1}, "duq"
     ),
