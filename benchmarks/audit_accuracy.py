@@ -19,11 +19,11 @@ from hlu_utils import Study, shipped
 from hlu_utils.data.dataset import Annotations
 from hlu_utils.data.images import resize
 from hlu_utils.data.votes import majority_labels
+from hlu_utils.diluting.diluter import network_log_probabilities
 from hlu_utils.labels.confusions import Ballots
 from hlu_utils.labels.consensus import find_consensus
 from hlu_utils.models.ridge_probe import leave_one_out_scores
 from hlu_utils.spreadsheets import csv_bytes
-from hlu_utils.study.diluted_labels import network_log_probabilities
 from tools.premise import Voted
 from tools.protocol import out_option
 

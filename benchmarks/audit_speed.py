@@ -11,7 +11,7 @@ from PIL import Image
 from benchmarks.resources import measure_command
 from hlu_utils.auditing.picture_cache import PictureCache
 from hlu_utils.models.encoder import N_FEATURES
-from hlu_utils.study.store import Store
+from hlu_utils.runs.store import Store
 
 N_CLASSES, N_ANNOTATORS, VOTES_PER_IMAGE = 10, 750, 3
 N_DISTINCT = 1000  # a suffix makes every file unique all the same

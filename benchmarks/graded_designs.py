@@ -15,9 +15,11 @@ from hlu_utils.evaluation.corruptions import CORRUPTIONS, SEVERITIES
 from hlu_utils.evaluation.metrics import mean_scores
 from hlu_utils.labels.labelling import Labelling
 from hlu_utils.labels.semantic import graded_weights
-from hlu_utils.study import own_schemes, perform
-from hlu_utils.study.own_code import OwnCode
-from hlu_utils.study.runs import Run, labelling_of
+from hlu_utils.runs.run import Run
+from hlu_utils.study import perform
+from hlu_utils.study.own import index
+from hlu_utils.study.own.functions import OwnCode
+from hlu_utils.study.plan import labelling_of
 
 SCREENED = tuple(product((1, 2, 3, 4), (4, 16, 64, 256)))  # sharpness a and trust b
 TRAINED = ((1, 4), (2, 4), (3, 16))
@@ -67,7 +69,7 @@ def main(output_dir: str = "outputs/cpu") -> None:
     print("Networks trained on the encoder's labels: accuracy, on corruptions, log-likelihood")
     for sharpness, trust in TRAINED:
         weights = graded_weights(log_probabilities, given, sharpness, trust)
-        entry = own_schemes.OwnScheme(own_schemes.save_array(store, weights))
+        entry = index.OwnScheme(index.save_array(store, weights))
         [run] = entry.runs("design", study.params, dataset)
         print(f"a = {sharpness}, b = {trust}: {validate(run, study, corrupted)}", flush=True)
     print(f"Clean labels: {validate(study.grid.runs()[0], study, corrupted)}")

@@ -16,7 +16,7 @@ _HOMES = {
     "brisque_scores": "labels.brisque",
     "corrupt": "evaluation.corruptions",
     "dilute": "labels.dilution",
-    "dilute_labels": "study.diluted_labels",
+    "dilute_labels": "diluting.diluter",
     "nearest_classes": "labels.assigners",
     "rotate": "evaluation.rotation",
     "select_pool": "labels.dilution",

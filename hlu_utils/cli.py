@@ -291,6 +291,6 @@ def dilute(images: Path, annotations: Path | None, out: Path, **options: Any) ->
 
     Without ANNOTATIONS, each folder in IMAGES is a class.
     """
-    from hlu_utils.study.diluted_file import write_diluted
+    from hlu_utils.diluting.command import write_diluted
 
     click.echo(write_diluted(images, annotations, out, options))

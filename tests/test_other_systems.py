@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from hlu_utils.runs.store import Store, WriteError
 from hlu_utils.study import exports
-from hlu_utils.study.store import Store, WriteError
 
 
 def test_a_table_that_is_open_elsewhere_matters_only_once_it_changes(tmp_path, monkeypatch):

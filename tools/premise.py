@@ -18,7 +18,7 @@ from hlu_utils.labels.agreement import wrong_votes
 from hlu_utils.labels.labelling import Labelling
 from hlu_utils.models.out_of_fold import PROBE_FOLDS, out_of_fold, probe_fit
 from hlu_utils.spreadsheets import csv_bytes
-from hlu_utils.study import audits
+from hlu_utils.study import selector_scores
 from hlu_utils.study.inputs import Inputs, Split
 from hlu_utils.study.study import Study
 from tools.protocol import out_option
@@ -77,7 +77,7 @@ def is_heavily_compressed(inputs: Voted) -> np.ndarray:
 
 
 def references(inputs: Voted) -> Iterator[dict[str, Any]]:
-    """The protocol's definition of a hard image, as arguments of `audits.premise_rows`."""
+    """The protocol's definition of a hard image, as arguments of `selector_scores.premise_rows`."""
     votes, dataset = inputs.voted.votes, inputs.params.dataset
     erred = wrong_votes(votes, inputs.voted.labels) > 0
     if dataset == "cifar100":
@@ -93,7 +93,9 @@ def references(inputs: Voted) -> Iterator[dict[str, Any]]:
 
 
 def premise_table(inputs: Voted) -> pd.DataFrame:
-    tables = (audits.premise_rows(inputs, "annotated", **each) for each in references(inputs))
+    tables = (
+        selector_scores.premise_rows(inputs, "annotated", **each) for each in references(inputs)
+    )
     return pd.concat(map(pd.DataFrame, tables))
 
 

@@ -16,10 +16,11 @@ from hlu_utils.report import across, page
 from hlu_utils.report.book import check_destination, make_book
 from hlu_utils.report.figures.across import effects_by_study
 from hlu_utils.report.prose.headlines import of_every_study
+from hlu_utils.runs.records import record_path
 from hlu_utils.spreadsheets import csv_bytes
-from hlu_utils.study import audits, exports, own_schemes
-from hlu_utils.study.records import record_path
-from hlu_utils.study.runs import labelling_of
+from hlu_utils.study import exports, selection
+from hlu_utils.study.own import index
+from hlu_utils.study.plan import labelling_of
 from hlu_utils.study.study import Study
 from tools import parameter_table
 from tools.premise import replace_rows
@@ -33,7 +34,7 @@ FINDINGS = re.compile(r"(?<=<!-- findings -->\n).*?(?=\n<!-- end of findings -->
 
 def check_publishable(study: Study) -> None:
     store = study.inputs.store
-    if names := own_schemes.entries(store, study.dataset):
+    if names := index.entries(store, study.dataset):
         raise InputError(
             f"Your own schemes would be published too: {', '.join(names)}. "
             f"Move {store.folder / 'own'} away first."
@@ -72,10 +73,10 @@ def publish(
 def _gather_arrays(study: Study, folder: Path) -> None:
     """The cache may hold other studies' arrays too, so ask for this one's and note their names."""
     inputs, params = study.inputs, study.params
-    audits.selector_table(inputs)
-    audits.assigner_table(inputs)
+    selection.selector_table(inputs)
+    selection.assigner_table(inputs)
     labellings = {labelling_of(name, params, study.dataset) for name in params.schemes}
-    material = audits.clean_material(inputs, Labelling("clean"), seed=0)
+    material = selection.clean_material(inputs, Labelling("clean"), seed=0)
     SELECTORS["density"].score(material)
     for labelling in labellings:
         if "features" in labelling.needs:
@@ -98,7 +99,7 @@ def compare_studies(main: Study, further: Iterable[Study]) -> None:
     of_each = [across.tables_of(each, each.results(), each.verdicts()) for each in finished]
     for name, frames in zip(across.Tables._fields, zip(*of_each, strict=True), strict=True):
         (shipped.PUBLISHED / f"{name}.csv").write_bytes(csv_bytes(pd.concat(frames)))
-    replace_rows(main.params.dataset, audits.premise_table(main.inputs))
+    replace_rows(main.params.dataset, selection.premise_table(main.inputs))
 
 
 def draw_summary(tables: across.Tables, target: Path) -> None:

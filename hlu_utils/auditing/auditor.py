@@ -18,9 +18,9 @@ from hlu_utils.data.own.joining import Collection
 from hlu_utils.errors import InputError, first_few
 from hlu_utils.labels.confusions import Ballots
 from hlu_utils.labels.consensus import find_consensus
+from hlu_utils.runs.store import Store, notice, writing
 from hlu_utils.shipped import MARK
 from hlu_utils.spreadsheets import csv_bytes
-from hlu_utils.study.store import Store, notice, writing
 
 FILES = ("labels.csv", "weights.csv", "annotators.csv", "report.html")
 MAX_CELLS = 100_000_000  # distinct votes times classes

@@ -55,7 +55,7 @@ def encoder_features(pictures: PictureCache) -> np.ndarray:
 
 
 def _network_scores(pictures: PictureCache, targets: np.ndarray) -> np.ndarray:
-    from hlu_utils.study.diluted_labels import network_log_probabilities
+    from hlu_utils.diluting.diluter import network_log_probabilities
 
     pixels = pictures.measure("pixels_32", partial(resize, size=32), title="Reading images")
     # Seeded noise breaks ties, which would all go to the first class.

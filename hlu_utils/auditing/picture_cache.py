@@ -10,8 +10,8 @@ from tqdm import tqdm
 
 from hlu_utils.data.dataset import File
 from hlu_utils.data.images import read_each, read_image
-from hlu_utils.study.keys import key_of
-from hlu_utils.study.store import Store
+from hlu_utils.runs.keys import key_of
+from hlu_utils.runs.store import Store
 
 SAVED_TOGETHER = 256
 

@@ -13,7 +13,7 @@ from hlu_utils.evaluation.variants import judge_variants, variants_among
 from hlu_utils.labels.schemes import BASELINES
 from hlu_utils.labels.semantic import TEACHERS
 from hlu_utils.report.wording import TEST_SETS, training_scale
-from hlu_utils.study import audits
+from hlu_utils.study import selector_scores
 from hlu_utils.study.results import Results
 from hlu_utils.study.study import Study
 
@@ -109,7 +109,7 @@ def tables_of(study: Study, results: Results, verdicts: pd.DataFrame) -> Tables:
     about |= {"dataset": params.dataset, "seeds": len(params.seeds)}
     for scheme in _NOISES:
         is_telling = scheme in present and study.dataset.n_classes > 2
-        crowding = audits.crowding(study.inputs, scheme).mean() if is_telling else np.nan
+        crowding = selector_scores.crowding(study.inputs, scheme).mean() if is_telling else np.nan
         about[f"{scheme}_in_one_class"] = crowding
     about["backbone"] = params.backbone
     comparisons, variants = [], []

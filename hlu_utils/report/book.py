@@ -12,10 +12,10 @@ from hlu_utils.report.chapters import chapter_paths, chapter_title, execute_chap
 from hlu_utils.report.explorer import write_explorer
 from hlu_utils.report.front_page import write_front_page
 from hlu_utils.report.site import build_site, check_replaceable, put_in_place
+from hlu_utils.runs.workers import local_workers
 from hlu_utils.shipped import MARK
 from hlu_utils.study.parameters import Parameters
 from hlu_utils.study.study import Study
-from hlu_utils.study.workers import local_workers
 
 _WORK = "cache/unfinished-book"
 _MOST_KERNELS = 3  # each holds the study's images

@@ -19,8 +19,8 @@ from hlu_utils.report.figures.colours import colour_of
 from hlu_utils.report.site import EXPLORER
 from hlu_utils.report.wording import count, training_scale
 from hlu_utils.study.parameter_sources import matching_profile
+from hlu_utils.study.plan import labelling_of
 from hlu_utils.study.results import Results
-from hlu_utils.study.runs import labelling_of
 from hlu_utils.study.study import Study
 
 SAMPLE = 30

@@ -11,7 +11,7 @@ from hlu_utils.evaluation.metrics import METRICS
 from hlu_utils.labels.schemes import title_of
 from hlu_utils.models.settings import BACKBONES
 from hlu_utils.report.markup import plain
-from hlu_utils.study.conditions import evaluation_of
+from hlu_utils.runs.conditions import evaluation_of
 from hlu_utils.study.parameters import Parameters
 from hlu_utils.study.study import Study
 

@@ -1,1 +1,1 @@
-"""Parameters, the grid of runs and the store that keeps their results."""
+"""Parameters, and the `Study` that plans and does their runs."""

@@ -6,9 +6,9 @@ from pathlib import Path
 import pandas as pd
 
 from hlu_utils.errors import InputError
+from hlu_utils.runs import version1
+from hlu_utils.runs.store import Store, writing
 from hlu_utils.spreadsheets import csv_bytes
-from hlu_utils.study import version1
-from hlu_utils.study.store import Store, writing
 
 TABLES = (*version1.TABLE_STARTS, "verdicts.csv")
 

@@ -6,13 +6,14 @@ from hlu_utils.labels.schemes import is_built_in, scheme_named
 from hlu_utils.models.encoder_extra import has_encoder, require_encoder
 from hlu_utils.models.settings import BACKBONES, METHODS, Recipe
 from hlu_utils.named import suggestion
-from hlu_utils.study import own_schemes
-from hlu_utils.study.conditions import fetch_shift_files
+from hlu_utils.runs.conditions import fetch_shift_files
+from hlu_utils.runs.predictions import is_done, is_whole_archive, predictions_path
+from hlu_utils.runs.records import Record, find_record, record_path
+from hlu_utils.runs.run import Run
+from hlu_utils.runs.store import notice
 from hlu_utils.study.inputs import Inputs
-from hlu_utils.study.predictions import is_done, is_whole_archive, predictions_path
-from hlu_utils.study.records import Record, find_record, record_path
-from hlu_utils.study.runs import Run, built_in_runs, labelling_of
-from hlu_utils.study.store import notice
+from hlu_utils.study.own import index
+from hlu_utils.study.plan import built_in_runs, labelling_of
 
 
 class Grid:
@@ -27,7 +28,7 @@ class Grid:
                 left_out[name] = reason
             else:
                 runs[name] = built_in_runs(name, params, dataset)
-        for name, entry in own_schemes.entries(self.store, dataset).items():
+        for name, entry in index.entries(self.store, dataset).items():
             if name in params.schemes:
                 raise InputError(
                     f"{name} is both a built-in scheme and one of yours in {self.store.folder}. "

@@ -14,10 +14,10 @@ from hlu_utils.labels.labelling import Labelling, label
 from hlu_utils.labels.material import Material
 from hlu_utils.labels.starts import STARTS
 from hlu_utils.models.settings import BACKBONES, Recipe
-from hlu_utils.study.keys import key_of
+from hlu_utils.runs.keys import key_of
+from hlu_utils.runs.store import Store, kept_name
 from hlu_utils.study.parameters import Parameters
-from hlu_utils.study.runs import data_key
-from hlu_utils.study.store import Store, kept_name
+from hlu_utils.study.plan import data_key
 
 Split = Literal["train", "annotated", "test"]
 

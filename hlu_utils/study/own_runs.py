@@ -10,15 +10,15 @@ from tqdm import tqdm
 from hlu_utils.errors import InputError
 from hlu_utils.models.devices import choose_device
 from hlu_utils.models.settings import BACKBONES, METHODS
-from hlu_utils.study import own_code, own_schemes
-from hlu_utils.study.code_fingerprint import Tracer
+from hlu_utils.runs.keys import key_of
+from hlu_utils.runs.records import Record
+from hlu_utils.runs.run import Run
+from hlu_utils.runs.store import notice
 from hlu_utils.study.grid import Grid
-from hlu_utils.study.keys import key_of
-from hlu_utils.study.own_schemes import Fingerprints, OwnScheme
+from hlu_utils.study.own import functions, index
+from hlu_utils.study.own.fingerprint import Tracer
+from hlu_utils.study.own.index import Fingerprints, OwnScheme
 from hlu_utils.study.perform import predict_and_score
-from hlu_utils.study.records import Record
-from hlu_utils.study.runs import Run
-from hlu_utils.study.store import notice
 
 _TRIAL_IMAGES = 32
 
@@ -27,13 +27,13 @@ def train_own(
     grid: Grid, name: str, weights: Any, loss: Any, augment: Any, validation_labels: Any
 ) -> dict[Run, Record]:
     params, dataset = grid.params, grid.inputs.dataset
-    own_schemes.check_name(name, params)
+    index.check_name(name, params)
     _check_fit(grid, loss, augment)
-    arrays = _per_seed(weights, own_code.checked_weights, grid)
+    arrays = _per_seed(weights, functions.checked_weights, grid)
     labels = (
         {}
         if validation_labels is None
-        else _per_seed(validation_labels, own_code.checked_labels, grid)
+        else _per_seed(validation_labels, functions.checked_labels, grid)
     )
     code, packed = None, None
     if loss is not None or augment is not None:
@@ -42,7 +42,7 @@ def train_own(
         device = choose_device("cpu" if params.scheduler else params.device)
         parts = dataset.train.images[rows], np.float32(first[rows] / first.sum(axis=1).mean())
         batch = (torch.tensor(part, device=device) for part in parts)
-        code, packed = own_code.prepare(own_code.OwnCode(loss, augment), *batch)
+        code, packed = functions.prepare(functions.OwnCode(loss, augment), *batch)
     entry = OwnScheme(
         _saved(arrays, grid),
         all((each == each.round()).all() for each in arrays.values()),
@@ -56,11 +56,11 @@ def train_own(
 def add_own(grid: Grid, name: str, predict: Callable) -> dict[Run, Record]:
     """Her function runs in this process, so it may hold anything, such as a model on a GPU."""
     params, dataset = grid.params, grid.inputs.dataset
-    own_schemes.check_name(name, params)
+    index.check_name(name, params)
     if not callable(predict):
         raise InputError("predict must be a function of the images and the seed.")
-    traced = own_code.trace(predict, Tracer())
-    checked = {s: own_code.checked_predictor(predict, s, dataset.n_classes) for s in params.seeds}
+    traced = functions.trace(predict, Tracer())
+    checked = {s: functions.checked_predictor(predict, s, dataset.n_classes) for s in params.seeds}
     trial = dataset.validation.images[:_TRIAL_IMAGES]
     codes = {str(seed): key_of(traced, each(trial)) for seed, each in checked.items()}
 
@@ -71,9 +71,7 @@ def add_own(grid: Grid, name: str, predict: Callable) -> dict[Run, Record]:
                 predict_and_score(run, grid.inputs, predictors, {"seconds": {}, "curve": []})
         return grid.stored(runs)
 
-    entry = OwnScheme(
-        code=codes, method=params.methods[0], added_under=own_schemes.setting_of(params)
-    )
+    entry = OwnScheme(code=codes, method=params.methods[0], added_under=index.setting_of(params))
     return _listed(grid, name, entry, complete)
 
 
@@ -83,10 +81,10 @@ def _listed(grid: Grid, name: str, entry: OwnScheme, complete: Callable) -> dict
     if missing := grid.missing(runs):
         grid.check_ready(missing)
     # Should the new runs fail, the name must not go on showing the old ones.
-    if own_schemes.entries(store, dataset).get(name, entry) != entry and missing:
-        own_schemes.remember(store, dataset, name, None)
+    if index.entries(store, dataset).get(name, entry) != entry and missing:
+        index.remember(store, dataset, name, None)
     records = complete(runs)
-    own_schemes.remember(store, dataset, name, entry)
+    index.remember(store, dataset, name, entry)
     return records
 
 
@@ -106,11 +104,11 @@ def _per_seed(given: Any, check: Callable, grid: Grid) -> dict[int, np.ndarray]:
         return {-1: check(given, grid.inputs.dataset)}
     arrays = {}
     for seed in grid.params.seeds:
-        with own_code.seeded_globals(seed):
+        with functions.seeded_globals(seed):
             arrays[seed] = np.array(check(given(seed), grid.inputs.dataset))
     return arrays
 
 
 def _saved(arrays: dict[int, np.ndarray], grid: Grid) -> Fingerprints:
-    saved = {str(seed): own_schemes.save_array(grid.store, each) for seed, each in arrays.items()}
+    saved = {str(seed): index.save_array(grid.store, each) for seed, each in arrays.items()}
     return saved.get("-1") or saved or None

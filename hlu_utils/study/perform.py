@@ -19,21 +19,21 @@ from hlu_utils.evaluation import memorisation
 from hlu_utils.evaluation.metrics import is_right
 from hlu_utils.models import devices
 from hlu_utils.models.training import Trainer, best_epoch
-from hlu_utils.study import records
-from hlu_utils.study.conditions import images_to_predict
-from hlu_utils.study.inputs import Inputs
-from hlu_utils.study.keys import plain
-from hlu_utils.study.own_code import OwnCode, seeded_globals
-from hlu_utils.study.own_schemes import load_array
-from hlu_utils.study.parameters import Parameters
-from hlu_utils.study.predictions import (
+from hlu_utils.runs import records
+from hlu_utils.runs.conditions import images_to_predict
+from hlu_utils.runs.keys import plain
+from hlu_utils.runs.predictions import (
     is_done,
     is_whole_archive,
     predictions_path,
     write_predictions,
 )
-from hlu_utils.study.runs import Run
-from hlu_utils.study.store import notice, writing
+from hlu_utils.runs.run import Run
+from hlu_utils.runs.store import notice, writing
+from hlu_utils.study.inputs import Inputs
+from hlu_utils.study.own.functions import OwnCode, seeded_globals
+from hlu_utils.study.own.index import load_array
+from hlu_utils.study.parameters import Parameters
 
 Predict = Callable[[np.ndarray], np.ndarray]
 _LIBRARIES = ("torch", "numpy", "scipy", "scikit-learn", "pillow")

@@ -16,8 +16,12 @@ from hlu_utils.evaluation.metrics import METRICS
 from hlu_utils.evaluation.statistics import Interval
 from hlu_utils.labels.labelling import why_impossible
 from hlu_utils.named import Named
-from hlu_utils.study import audits, exports
-from hlu_utils.study.conditions import VALIDATION, Condition
+from hlu_utils.runs.conditions import VALIDATION, Condition
+from hlu_utils.runs.predictions import Predictions, is_whole_archive
+from hlu_utils.runs.records import Record
+from hlu_utils.runs.run import Run
+from hlu_utils.runs.store import notice
+from hlu_utils.study import exports, selector_scores
 from hlu_utils.study.grid import Grid
 from hlu_utils.study.inputs import Inputs
 from hlu_utils.study.parameter_sources import (
@@ -27,11 +31,8 @@ from hlu_utils.study.parameter_sources import (
     notebook_values,
 )
 from hlu_utils.study.parameters import LISTS, RUNNING, Parameters
-from hlu_utils.study.predictions import Predictions, is_whole_archive
-from hlu_utils.study.records import Record
+from hlu_utils.study.plan import labelling_of
 from hlu_utils.study.results import Results
-from hlu_utils.study.runs import Run, labelling_of
-from hlu_utils.study.store import notice
 
 
 class Study:
@@ -208,13 +209,13 @@ class Study:
 
     def selectors(self) -> pd.DataFrame:
         exports.export(
-            self.inputs.store, "selectors.csv", table := audits.selector_table(self.inputs)
+            self.inputs.store, "selectors.csv", table := selector_scores.selector_table(self.inputs)
         )
         return table
 
     def verdicts(self) -> pd.DataFrame:
         """By the protocol's rules. claims.csv, by the first rules, is written beside them."""
-        results, auroc = self.results(), audits.brisque_auroc(self.inputs)
+        results, auroc = self.results(), selector_scores.brisque_auroc(self.inputs)
         exports.export(self.inputs.store, "claims.csv", judge_claims(results.per_seed, auroc))
         frames = []
         for checkpoint in sorted(self.params.checkpoints):

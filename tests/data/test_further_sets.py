@@ -194,7 +194,7 @@ def test_the_premise_renews_only_the_rows_asked_for(
     monkeypatch.setattr(shipped, "PUBLISHED", tmp_path)
     monkeypatch.setitem(premise.FURTHER, "labelme", {"image_size": 16})
     monkeypatch.setattr("hlu_utils.evaluation.premise.RESAMPLES", 20)
-    monkeypatch.setattr("hlu_utils.study.audits.UPSCALED_SIDE", 32)
+    monkeypatch.setattr("hlu_utils.study.selector_scores.UPSCALED_SIDE", 32)
     renewed = ["labelme", "fashion_mnist"]
     premise.main(["score", *renewed, "--out", str(tmp_path / "out")], standalone_mode=False)
 

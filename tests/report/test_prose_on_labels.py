@@ -14,7 +14,7 @@ from hlu_utils.labels.agreement import wrong_votes
 from hlu_utils.report.figures.images import gallery
 from hlu_utils.report.figures.quality import image_statistics
 from hlu_utils.report.prose import dilution, disagreement, opening, quality, training
-from hlu_utils.study.audits import COLUMNS
+from hlu_utils.study.selector_scores import COLUMNS
 
 UNTESTED = {"auroc": np.nan}
 NO_AUDIT = pd.DataFrame(columns=COLUMNS)

@@ -221,7 +221,7 @@ def test_a_refreshed_study_is_whole_and_each_later_change_shows(
         "study.inputs.Inputs._out_of_fold",
         "labels.selectors.sparsity_scores",
         "labels.assigners.nearest_classes",
-        "study.audits._upscaled_scores",
+        "study.selector_scores._upscaled_scores",
     ):
         monkeypatch.setattr(f"hlu_utils.{slow}", None)
     trained.clear()

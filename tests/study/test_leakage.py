@@ -9,7 +9,7 @@ from hlu_utils import Study
 from hlu_utils.data.dataset import Annotations
 from hlu_utils.labels.labelling import Labelling
 from hlu_utils.labels.selectors import SELECTORS
-from hlu_utils.study.audits import clean_material
+from hlu_utils.study.selector_scores import clean_material
 
 pytestmark = pytest.mark.usefixtures("pixels_for_encoder")
 

@@ -12,7 +12,7 @@ import torch
 from hlu_utils import InputError, Study
 from hlu_utils.errors import HluError
 from hlu_utils.models.training import Trainer
-from hlu_utils.study.code_fingerprint import Tracer, UntraceableError
+from hlu_utils.study.own.fingerprint import Tracer, UntraceableError
 
 CELL = """
 import functools

@@ -13,9 +13,9 @@ from hlu_utils.evaluation.metrics import HUMAN_METRICS
 from hlu_utils.labels import schemes
 from hlu_utils.models import training
 from hlu_utils.models.network import Network
+from hlu_utils.runs.keys import key_of
+from hlu_utils.runs.records import read_record
 from hlu_utils.study import results
-from hlu_utils.study.keys import key_of
-from hlu_utils.study.records import read_record
 
 
 def test_only_what_a_change_affects_is_trained(tiny, trained):

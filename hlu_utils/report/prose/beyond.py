@@ -17,7 +17,7 @@ from hlu_utils.report.prose.claims import in_studies
 from hlu_utils.report.prose.comparisons import answer, pick
 from hlu_utils.report.prose.rivals import recommendation
 from hlu_utils.report.wording import listing, scheme
-from hlu_utils.study import audits
+from hlu_utils.study import selector_scores
 from hlu_utils.study.parameter_sources import matching_profile
 from hlu_utils.study.results import Results
 from hlu_utils.study.study import Study
@@ -37,17 +37,17 @@ def source(study: Study, used: Sequence[str]) -> None:
 
 def imitation(study: Study, used: Sequence[str]) -> str:
     """Shows the selectors and assigners against the votes, and returns the conclusion."""
-    dataset, sources = study.dataset, audits.probability_sources(study.inputs)
+    dataset, sources = study.dataset, selector_scores.probability_sources(study.inputs)
     if not used:
         return ""
-    if "annotator_errors" not in audits.hard_images(dataset):
+    if "annotator_errors" not in selector_scores.hard_images(dataset):
         why = "its votes do not divide the images into those with an error and those without"
         if not dataset.has_several_votes and not dataset.has_true_labels:
             why = "each training image has one label, so no annotator's error can be seen"
         page.say(reading := f"This study cannot tell, because {why}.")
         return reading
-    audit = audits.premise_table(study.inputs).query("reference == 'annotator_errors'")
-    audit, matches = audit.set_index("selector"), audits.assigner_table(study.inputs)
+    audit = selector_scores.premise_table(study.inputs).query("reference == 'annotator_errors'")
+    audit, matches = audit.set_index("selector"), selector_scores.assigner_table(study.inputs)
     models = [f"{kind}_{name}" for name in sources for kind in ("semantic", "hybrid")]
     shown = audit.loc[["nss", *models, "class_alone"]]
     spans = [f"{row.low:.3f} to {row.high:.3f}" for row in shown.itertuples()]

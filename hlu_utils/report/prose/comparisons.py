@@ -23,7 +23,7 @@ from hlu_utils.report.wording import (
     size,
     training_scale,
 )
-from hlu_utils.study.runs import labelling_of
+from hlu_utils.study.plan import labelling_of
 from hlu_utils.study.study import Study
 
 _PAIR = ["scheme", "method", "baseline", "baseline_method"]

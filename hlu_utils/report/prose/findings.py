@@ -29,7 +29,7 @@ from hlu_utils.report.wording import (
     sentence,
     training_scale,
 )
-from hlu_utils.study import audits
+from hlu_utils.study import selector_scores
 from hlu_utils.study.results import Results
 from hlu_utils.study.study import Study
 
@@ -199,7 +199,7 @@ def crowding(study: Study, results: Results, names: list[str]) -> None:
     present = [name for name in (*names, "human_noise") if name in set(results.per_seed.scheme)]
     if len(present) < 2 or study.dataset.n_classes < 3:
         return
-    shares = {name: audits.crowding(study.inputs, name) for name in present}
+    shares = {name: selector_scores.crowding(study.inputs, name) for name in present}
     cells = {title_of(name): ", ".join(map(percent, found)) for name, found in shares.items()}
     table = pd.Series(cells).to_frame("Share in one class")
     page.table(table, "The share of the wrong labels that go to one single class, seed by seed.")

@@ -11,7 +11,7 @@ from hlu_utils.report.prose.asides import beside_dilution, explanations, our_rem
 from hlu_utils.report.prose.claims import JUDGED, STATEMENTS, in_studies
 from hlu_utils.report.prose.evidence import DOUBTFUL, FAILS, HOLDS, OPEN, PARTLY, Evidence, weigh
 from hlu_utils.report.wording import count, listing, sentence
-from hlu_utils.study import audits
+from hlu_utils.study import selector_scores
 from hlu_utils.study.parameter_sources import matching_profile
 from hlu_utils.study.study import Study
 
@@ -66,7 +66,7 @@ def headlines(study: Study) -> str:
     if is_published and matching_profile(study.params) in set(across.published("studies").study):
         return of_every_study(across.published_tables())
     verdicts = claims.answerable(study, results, study.verdicts())
-    premise = audits.premise_table(study.inputs, brisque_only=True)
+    premise = selector_scores.premise_table(study.inputs, brisque_only=True)
     text = findings(
         across.tables_of(study, results, verdicts), premise.assign(dataset=study.params.dataset)
     )

@@ -12,7 +12,7 @@ from hlu_utils.report.markup import plain, term
 from hlu_utils.report.prose.disagreement import annotators, class_name, selection
 from hlu_utils.report.tables import selector_title
 from hlu_utils.report.wording import count, listing, percent
-from hlu_utils.study import audits
+from hlu_utils.study import selector_scores
 
 TARGETS = {"annotator_errors": "disputed images", "test_votes": "test images with divided votes"}
 AXIS_LABELS = {"annotator_errors": "Disputed images (%)", "test_votes": "Divided votes (%)"}
@@ -207,7 +207,7 @@ def answer(
             f"Its {term('AUROC')} is {found['auroc']:.3f}, where guessing gives 0.5. "
             f"{_in_every_form(audit, 'annotator_errors')} Knowing nothing of an image but its "
             f"class's error rate, another diagnostic, gives "
-            f"{audits.class_alone(dataset).effect:.3f}. {caveats_of(dataset)}"
+            f"{selector_scores.class_alone(dataset).effect:.3f}. {caveats_of(dataset)}"
         ]
     paragraphs += [
         f"BRISQUE {finds(row, TARGETS['test_votes'])} (AUROC {row.auroc:.3f}). "

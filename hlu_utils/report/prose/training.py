@@ -11,7 +11,7 @@ from hlu_utils.report.markup import plain, term
 from hlu_utils.report.overview import duration
 from hlu_utils.report.prose.claims import MEMORISED
 from hlu_utils.report.wording import count, listing
-from hlu_utils.study.records import Record
+from hlu_utils.runs.records import Record
 from hlu_utils.study.results import Results
 from hlu_utils.study.study import Study
 

@@ -14,10 +14,10 @@ from scipy.special import log_softmax
 
 from hlu_utils.data.dataset import Dataset
 from hlu_utils.evaluation.metrics import score
-from hlu_utils.study.conditions import Condition, Evaluation
-from hlu_utils.study.records import Record, find_record, truth_for
-from hlu_utils.study.runs import Run
-from hlu_utils.study.store import Store, writing
+from hlu_utils.runs.conditions import Condition, Evaluation
+from hlu_utils.runs.records import Record, find_record, truth_for
+from hlu_utils.runs.run import Run
+from hlu_utils.runs.store import Store, writing
 
 # A size x is coded as round(steps * sqrt(x)), which is finest near 0, where most values lie.
 STEPS = {"gaps": 16, "clean": 32, "rotation": 128, "corruption": 128}

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
+from hlu_utils.diluting.read_once import read_once
 from hlu_utils.errors import InputError
 from hlu_utils.labels.assigners import ASSIGNERS, Grader
 from hlu_utils.labels.dilution import one_hot, select_pool, shares
@@ -19,10 +20,9 @@ from hlu_utils.labels.semantic import TEACHERS
 from hlu_utils.labels.trust import shows_a_floor
 from hlu_utils.models.encoder_extra import require_encoder
 from hlu_utils.models.settings import Recipe
+from hlu_utils.runs.store import notice
 from hlu_utils.shipped import PROFILES
 from hlu_utils.study.parameter_sources import load_parameters
-from hlu_utils.study.read_once import read_once
-from hlu_utils.study.store import notice
 
 SMALLEST_WEIGHT = 0.001
 _FEWEST_STEPS = 400

@@ -19,9 +19,9 @@ from hlu_utils.errors import InputError, first_few
 from hlu_utils.labels.dilution import shares
 from hlu_utils.models.batches import Augment, as_torchvision
 from hlu_utils.models.losses import Loss
-from hlu_utils.study.code_fingerprint import Tracer, UntraceableError
-from hlu_utils.study.keys import key_of
-from hlu_utils.study.store import notice
+from hlu_utils.runs.keys import key_of
+from hlu_utils.runs.store import notice
+from hlu_utils.study.own.fingerprint import Tracer, UntraceableError
 
 SMALLEST_PROBABILITY = 1e-12  # in place of a predictor's 0, whose logarithm no mean survives
 _CACHED_FUNCTION = type(cache(len))

@@ -8,7 +8,7 @@ import numpy as np
 
 from hlu_utils.data.dataset import Dataset, fingerprint
 from hlu_utils.labels.labelling import Labelling
-from hlu_utils.study.keys import key_of
+from hlu_utils.runs.keys import key_of
 
 # It left no mark on its tables, so they are known by how they begin.
 TABLE_STARTS = {

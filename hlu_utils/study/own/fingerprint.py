@@ -18,7 +18,7 @@ import numpy as np
 import torch
 
 from hlu_utils.data.dataset import fingerprint
-from hlu_utils.study.keys import key_of
+from hlu_utils.runs.keys import key_of
 from hlu_utils.study.parameters import RUNNING, Parameters
 
 # Code that uses one of these names may depend on what no fingerprint sees.

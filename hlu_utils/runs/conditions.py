@@ -9,10 +9,9 @@ import numpy as np
 
 from hlu_utils.data import downloads
 from hlu_utils.data.dataset import Dataset
-from hlu_utils.evaluation.corruptions import CORRUPTIONS, corrupt
+from hlu_utils.evaluation.corruptions import corrupt
 from hlu_utils.evaluation.rotation import rotate
-from hlu_utils.study.parameters import Parameters
-from hlu_utils.study.store import Store
+from hlu_utils.runs.store import Store
 
 
 class Condition(NamedTuple):
@@ -47,22 +46,6 @@ class Evaluation:
         rotations = [Condition("rotation", "rotation", angle) for angle in self.angles]
         corruptions = product(["corruption"], self.corruptions, self.severities)
         return [CLEAN, *rotations, *map(Condition._make, corruptions)]
-
-
-def evaluation_of(params: Parameters, dataset: Dataset) -> Evaluation:
-    source = params.corruption_source
-    if source == "auto":
-        source = "official" if dataset.source.has_official_corruptions() else "generated"
-    return Evaluation(
-        test_fingerprint=dataset.test_fingerprint,
-        test_images=min(params.test_images or len(dataset.test), len(dataset.test)),
-        shift_images=min(params.shift_images, len(dataset.test)),
-        angles=tuple(sorted(params.angles)),
-        corruptions=tuple(name for name in CORRUPTIONS if name in params.corruptions),
-        severities=tuple(sorted(params.severities)),
-        corruption_source=source,
-        checkpoints=tuple(sorted(params.checkpoints)),
-    )
 
 
 def fetch_shift_files(evaluation: Evaluation, dataset: Dataset) -> None:

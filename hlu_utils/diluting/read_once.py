@@ -11,7 +11,7 @@ from hlu_utils.data.arrays import as_pixels
 from hlu_utils.data.images import resize
 from hlu_utils.errors import InputError
 from hlu_utils.labels.brisque import brisque_scores
-from hlu_utils.study.workers import local_workers
+from hlu_utils.runs.workers import local_workers
 
 MOST_WORKERS = 4
 # In bytes. A smaller image is done before it is sent, and larger ones would fill the memory.

@@ -11,11 +11,12 @@ from hlu_utils.errors import InputError
 from hlu_utils.labels.labelling import Labelling
 from hlu_utils.labels.schemes import RESERVED, is_built_in, scheme_named, title_of
 from hlu_utils.models.settings import METHODS
-from hlu_utils.study.keys import key_of, plain
+from hlu_utils.runs.keys import key_of, plain
+from hlu_utils.runs.records import FORMAT_VERSION, check_version
+from hlu_utils.runs.run import Run
+from hlu_utils.runs.store import Store, writing
 from hlu_utils.study.parameters import LISTS, RUNNING, Parameters
-from hlu_utils.study.records import FORMAT_VERSION, check_version
-from hlu_utils.study.runs import Run, run_of
-from hlu_utils.study.store import Store, writing
+from hlu_utils.study.plan import run_of
 
 Fingerprints = str | dict[str, str] | None  # one for all seeds, or one for each
 

@@ -15,7 +15,7 @@ from tqdm import tqdm
 
 from hlu_utils import shipped
 from hlu_utils.errors import HluError
-from hlu_utils.study.keys import key_of
+from hlu_utils.runs.keys import key_of
 
 
 class WriteError(HluError):
@@ -40,11 +40,15 @@ def writing(path: Path) -> Iterator[BinaryIO]:
     except OSError as error:
         if partial.is_symlink() or partial.is_file():
             partial.unlink()
-        # NumPy reports a full disk only as a short write, with no error number.
-        cause = error.strerror or f"the disk seems to be full ({error})"
-        if isinstance(error, PermissionError) and path.is_file():  # as Windows reports an open file
-            cause += ". If another program has it open, close it there"
-        raise WriteError(f"Cannot write {path}: {cause}.") from error
+        raise write_error(path, error) from error
+
+
+def write_error(path: Path, error: OSError) -> WriteError:
+    # NumPy reports a full disk only as a short write, with no error number.
+    cause = error.strerror or f"the disk seems to be full ({error})"
+    if isinstance(error, PermissionError) and path.is_file():  # as Windows reports an open file
+        cause += ". If another program has it open, close it there"
+    return WriteError(f"Cannot write {path}: {cause}.")
 
 
 def kept_name(name: str, *args: Any, **kwargs: Any) -> str:

@@ -1,56 +1,34 @@
-"""One run with its keys, and the runs that the parameters ask for."""
+"""From parameters to the runs that they ask for."""
 
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import replace
 
 from hlu_utils.data.dataset import Dataset
+from hlu_utils.evaluation.corruptions import CORRUPTIONS
 from hlu_utils.labels.labelling import Labelling
 from hlu_utils.labels.schemes import PAPER_SCHEMES, scheme_named
 from hlu_utils.labels.semantic import TEACHERS
 from hlu_utils.labels.starts import STARTS
-from hlu_utils.models.settings import Method, Recipe
-from hlu_utils.study import version1
-from hlu_utils.study.conditions import Evaluation, evaluation_of
-from hlu_utils.study.keys import key_of
+from hlu_utils.runs import version1
+from hlu_utils.runs.conditions import Evaluation
+from hlu_utils.runs.keys import key_of
+from hlu_utils.runs.run import Run
 from hlu_utils.study.parameters import Parameters
-from hlu_utils.study.store import Store
 
 
-@dataclass(frozen=True)
-class Run:
-    scheme: str  # only a name: schemes with the same labelling share their runs
-    method: str
-    seed: int
-    data_identity: str  # by which a worker knows that it reads the same data
-    data_key: str
-    labelling: Labelling
-    method_settings: Method
-    recipe: Recipe
-    evaluation: Evaluation
-    training_key_in_version_1: str
-    code: str | None = None  # the fingerprint of a reader's own functions
-    is_trained: bool = True  # otherwise her function predicts, whatever the recipe
-
-    @property
-    def training_key(self) -> str:
-        settings = (self.labelling, self.method, self.method_settings, self.recipe)
-        return key_of(self.data_key, *(settings if self.is_trained else ()), self.seed, self.code)
-
-    @property
-    def key(self) -> str:
-        return key_of(self.training_key, self.evaluation)
-
-    @property
-    def key_in_version_1(self) -> str:
-        return key_of(self.training_key_in_version_1, self.evaluation)
-
-    def weights_path(self, store: Store) -> Path:
-        keys = (self.training_key, self.training_key_in_version_1)
-        paths = [store.cache / "weights" / f"{key}.pt" for key in keys]
-        return next(filter(Path.exists, paths), paths[0])
-
-    def __str__(self) -> str:
-        return f"{self.scheme}/{self.method}/seed {self.seed}"
+def evaluation_of(params: Parameters, dataset: Dataset) -> Evaluation:
+    source = params.corruption_source
+    if source == "auto":
+        source = "official" if dataset.source.has_official_corruptions() else "generated"
+    return Evaluation(
+        test_fingerprint=dataset.test_fingerprint,
+        test_images=min(params.test_images or len(dataset.test), len(dataset.test)),
+        shift_images=min(params.shift_images, len(dataset.test)),
+        angles=tuple(sorted(params.angles)),
+        corruptions=tuple(name for name in CORRUPTIONS if name in params.corruptions),
+        severities=tuple(sorted(params.severities)),
+        corruption_source=source,
+        checkpoints=tuple(sorted(params.checkpoints)),
+    )
 
 
 def data_key(labelling: Labelling, dataset: Dataset) -> str:

@@ -12,9 +12,9 @@ import numpy as np
 from hlu_utils.data.dataset import Dataset
 from hlu_utils.errors import InputError
 from hlu_utils.evaluation import metrics
-from hlu_utils.study.conditions import CLEAN, VALIDATION, Condition
-from hlu_utils.study.runs import Run
-from hlu_utils.study.store import Store, notice, writing
+from hlu_utils.runs.conditions import CLEAN, VALIDATION, Condition
+from hlu_utils.runs.run import Run
+from hlu_utils.runs.store import Store, notice, writing
 
 FORMAT_VERSION = 2
 CONDITION_COLUMNS = ("checkpoint", "test_set", "condition", "level", "n")

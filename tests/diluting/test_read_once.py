@@ -1,7 +1,7 @@
 import numpy as np
 
 from hlu_utils import brisque_scores
-from hlu_utils.study import read_once
+from hlu_utils.diluting import read_once
 
 
 def test_workers_keep_the_order_of_large_and_small_images(monkeypatch):

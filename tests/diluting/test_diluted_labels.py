@@ -8,7 +8,6 @@ from hlu_utils import InputError, Study, brisque_scores, dilute_labels
 from hlu_utils.data.sources.digits import load_digits
 from hlu_utils.labels.assigners import ASSIGNERS, Ranker
 from hlu_utils.labels.selectors import SELECTORS
-from hlu_utils.study import diluted_labels
 
 DIGITS = load_digits(32, 300, 0.2, 0.1).annotated
 NAMES = ["NA", "007", "=SUM(A1)"]
@@ -65,7 +64,7 @@ def test_bad_options_are_refused_and_nothing_is_lost(folder, hlu, options, messa
 @pytest.mark.parametrize("assigner", ASSIGNERS)
 def test_any_selector_goes_with_any_assigner(selector, assigner, monkeypatch, pixels_for_encoder):
     log_probabilities = np.log(np.random.default_rng(0).dirichlet(np.ones(10), 60))
-    monkeypatch.setattr(diluted_labels, "_out_of_fold", lambda *_: log_probabilities)
+    monkeypatch.setattr(diluter, "_out_of_fold", lambda *_: log_probabilities)
     choices = {"selector": selector, "assigner": assigner, "pool_fraction": 0.2}
     rows = dilute_labels(iter(DIGITS.images[:60]), DIGITS.labels[:60], **choices)
     per_image = rows.groupby("image").agg({"tier": "first", "weight": "sum", "label": "first"})
@@ -119,7 +118,7 @@ def test_graded_weights_from_a_weak_model_come_with_a_warning(
 ):
     rng, truth = np.random.default_rng(0), np.tile(DIGITS.labels, 4)
     log_p = log_softmax(3 * (separation * np.eye(10)[truth] + rng.normal(size=(1200, 10))), axis=1)
-    monkeypatch.setattr(diluted_labels, "_out_of_fold", lambda *_: log_p)
+    monkeypatch.setattr(diluter, "_out_of_fold", lambda *_: log_p)
     given = np.where(rng.random(1200) < 0.2, rng.integers(10, size=1200), truth)
     images = np.concatenate([DIGITS.images] * 4)
     rows = dilute_labels(images, given, selector="semantic", assigner="graded")

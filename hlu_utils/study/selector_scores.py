@@ -17,7 +17,7 @@ from hlu_utils.labels.labelling import Labelling
 from hlu_utils.labels.material import Material
 from hlu_utils.labels.selectors import SELECTORS
 from hlu_utils.study.inputs import Inputs, Split
-from hlu_utils.study.runs import filled_in, labelling_of
+from hlu_utils.study.plan import filled_in, labelling_of
 
 REFERENCES: dict[str, Split] = {"annotator_errors": "annotated", "test_votes": "test"}
 COLUMNS = ["selector", "reference", "diagnostic", "auroc", "low", "high"]

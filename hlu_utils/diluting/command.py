@@ -9,10 +9,10 @@ import numpy as np
 from hlu_utils.data.images import read_each, read_image
 from hlu_utils.data.own.collection import read_collection
 from hlu_utils.data.own.hints import HINTS
+from hlu_utils.diluting.diluter import dilute_labels
 from hlu_utils.errors import InputError, first_few
+from hlu_utils.runs.store import notice, writing
 from hlu_utils.spreadsheets import csv_bytes
-from hlu_utils.study.diluted_labels import dilute_labels
-from hlu_utils.study.store import notice, writing
 
 
 def write_diluted(

@@ -1,0 +1,1 @@
+"""`hlu dilute`: diluted labels for a user's own training code."""

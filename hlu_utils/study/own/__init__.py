@@ -1,0 +1,1 @@
+"""A reader's own weights, functions and networks."""
