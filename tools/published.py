@@ -7,7 +7,8 @@ from pathlib import Path
 import click
 
 from hlu_utils import shipped
-from hlu_utils.cli import Commands, train_missing
+from hlu_utils.cli import Commands
+from hlu_utils.cli.studies import train_missing
 from hlu_utils.errors import InputError
 from hlu_utils.report.site import FRONT_PAGE, build_site, check_replaceable, put_in_place
 

@@ -12,7 +12,6 @@ from hlu_utils.data.images import read_each, read_image, resize
 from hlu_utils.data.own.joining import Collection
 from hlu_utils.data.own.spellings import spelling_key
 from hlu_utils.errors import HluError, InputError, first_few
-from hlu_utils.models.encoder_extra import require_encoder
 from hlu_utils.models.ridge_probe import leave_one_out_scores
 from hlu_utils.named import Named
 
@@ -38,7 +37,6 @@ def _encoder_scores(pictures: PictureCache, targets: np.ndarray) -> np.ndarray:
 
 
 def encoder_features(pictures: PictureCache) -> np.ndarray:
-    require_encoder(_WITHOUT_ENCODER)
     sample = pictures.names[:: 1 + len(pictures.names) // 25].tolist()
     sides = read_each(pictures.root, sample, lambda path: min(read_image(path).shape[:2]), None)
     side = 224 if np.median(list(sides)) > 140 else 98  # small pictures gain nothing from more

@@ -12,13 +12,12 @@ from tqdm import tqdm
 from hlu_utils.diluting.read_once import read_once
 from hlu_utils.errors import InputError
 from hlu_utils.labels.assigners import ASSIGNERS, Grader
-from hlu_utils.labels.dilution import one_hot, select_pool, shares
+from hlu_utils.labels.dilution import POOL_FRACTION, one_hot, select_pool, shares
 from hlu_utils.labels.labelling import Labelling, label
 from hlu_utils.labels.material import Material
 from hlu_utils.labels.selectors import SELECTORS
 from hlu_utils.labels.semantic import TEACHERS
 from hlu_utils.labels.trust import shows_a_floor
-from hlu_utils.models.encoder_extra import require_encoder
 from hlu_utils.models.settings import Recipe
 from hlu_utils.runs.store import notice
 from hlu_utils.shipped import PROFILES
@@ -47,7 +46,7 @@ def dilute_labels(
     """
     teacher, is_graded = TEACHERS[probability_source], isinstance(ASSIGNERS[assigner], Grader)
     if pool_fraction is None:
-        pool_fraction = 1.0 if is_graded else 0.4
+        pool_fraction = 1.0 if is_graded else POOL_FRACTION
     labelling = Labelling("clean", selector, assigner, pool_fraction, top_fraction)
     needs = {*SELECTORS[selector].needs, *ASSIGNERS[assigner].needs}
     select_pool(np.empty(0), pool_fraction, top_fraction)  # refuses bad fractions before the work
@@ -56,7 +55,6 @@ def dilute_labels(
         raise InputError("The encoder serves only the semantic, hybrid and graded choices.")
     side = 32
     if teacher.is_pretrained or "features" in needs:
-        require_encoder()
         from hlu_utils.models.encoder import SMALLEST_SIDE
 
         side = SMALLEST_SIDE

@@ -4,13 +4,15 @@ import numpy as np
 
 from hlu_utils.errors import InputError
 
+POOL_FRACTION = 0.4  # the paper's
+
 
 def one_hot(labels: np.ndarray, n_classes: int) -> np.ndarray:
     return np.eye(n_classes)[labels]
 
 
 def select_pool(
-    scores: np.ndarray, fraction: float = 0.4, top_fraction: float | None = None
+    scores: np.ndarray, fraction: float = POOL_FRACTION, top_fraction: float | None = None
 ) -> np.ndarray:
     """How many labels each image gains: 2 in the top tier, 1 in the rest of the pool, else 0.
 

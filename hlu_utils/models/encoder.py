@@ -10,7 +10,6 @@ from tqdm import tqdm
 from hlu_utils.errors import HluError
 from hlu_utils.models.devices import has_fast_bfloat16
 from hlu_utils.models.dinov2 import PATCH, Dinov2
-from hlu_utils.models.encoder_extra import require_encoder
 from hlu_utils.models.settings import Recipe
 
 ENCODER = "facebook/dinov2-small"
@@ -27,7 +26,6 @@ def backbone(_: Recipe) -> tuple[torch.nn.Module, int]:
 
 @cache
 def _load(device: torch.device, dtype: torch.dtype) -> Dinov2:
-    require_encoder()
     with warnings.catch_warnings(action="ignore"):  # in a notebook, it asks for ipywidgets
         from huggingface_hub import hf_hub_download
     from safetensors.torch import load_file

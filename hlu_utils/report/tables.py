@@ -12,7 +12,6 @@ from hlu_utils.labels.semantic import TEACHERS
 from hlu_utils.models.settings import METHODS
 from hlu_utils.report.markup import latex
 from hlu_utils.report.wording import TEST_SETS, number
-from hlu_utils.study.exports import export
 from hlu_utils.study.results import Results
 
 PLUS_MINUS = " ±\N{NO-BREAK SPACE}"  # a phone may break the line before the sign
@@ -64,15 +63,6 @@ def table_one(results: Results) -> dict[str, pd.DataFrame]:
         )
         for test_set in ("rotation", "corruption", "clean")
     }
-
-
-def export_table_one(results: Results) -> None:
-    keys = ["test_set", "method", "scheme", "checkpoint"]
-    groups = table_one_rows(results.per_seed, results).groupby(keys, sort=False)
-    numbers = groups[list(PAPER_METRICS)].agg(["mean", "std"])
-    numbers.columns = [f"{metric}_{statistic}" for metric, statistic in numbers.columns]
-    export(results.inputs.store, "table1.csv", numbers.assign(seeds=groups.size()).reset_index())
-    export(results.inputs.store, "table1.tex", latex_table(table_one(results)))
 
 
 def latex_table(parts: dict[str, pd.DataFrame]) -> str:

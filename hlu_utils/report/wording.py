@@ -11,8 +11,8 @@ from hlu_utils.evaluation.metrics import METRICS
 from hlu_utils.labels.schemes import title_of
 from hlu_utils.models.settings import BACKBONES
 from hlu_utils.report.markup import plain
-from hlu_utils.runs.conditions import evaluation_of
 from hlu_utils.study.parameters import Parameters
+from hlu_utils.study.plan import evaluation_of
 from hlu_utils.study.study import Study
 
 TEST_SETS = {"clean": "unshifted images", "rotation": "rotations", "corruption": "corruptions"}

@@ -3,8 +3,7 @@
 from hlu_utils.errors import InputError
 from hlu_utils.labels.labelling import why_impossible
 from hlu_utils.labels.schemes import is_built_in, scheme_named
-from hlu_utils.models.encoder_extra import has_encoder, require_encoder
-from hlu_utils.models.settings import BACKBONES, METHODS, Recipe
+from hlu_utils.models.settings import METHODS, Recipe
 from hlu_utils.named import suggestion
 from hlu_utils.runs.conditions import fetch_shift_files
 from hlu_utils.runs.predictions import is_done, is_whole_archive, predictions_path
@@ -44,17 +43,12 @@ class Grid:
 
     def _why_left_out(self, name: str) -> str:
         params, dataset, scheme = self.params, self.inputs.dataset, scheme_named(name)
-        if reason := why_impossible(labelling := labelling_of(name, params, dataset), dataset):
+        if reason := why_impossible(labelling_of(name, params, dataset), dataset):
             return reason
         if scheme.loss != Recipe.loss and not METHODS[params.methods[0]].takes_loss:
             return "the study's first method has a loss of its own"
         if scheme.method not in (None, *params.methods):
             return "its method is not among the study's"
-        # Not an error, so that `cpu` can run on its own network without the extra.
-        if "features" in labelling.needs and not has_encoder():
-            missing = self.missing(built_in_runs(name, params, dataset))
-            if self.needs_encoder(missing):
-                return "it needs the encoder extra, which is not installed"
         return ""
 
     def left_out(self) -> dict[str, str]:
@@ -114,18 +108,6 @@ class Grid:
             )
         return stored
 
-    def needs_encoder(self, missing: list[Run]) -> bool:
-        if any(BACKBONES[run.recipe.backbone].takes_features for run in missing):
-            return True
-        return any(map(self.inputs.needs_encoder, {run.labelling for run in missing}))
-
-    def scores_need_encoder(self) -> bool:
-        """Whether the tables and chapters do, which they may although every run is stored."""
-        labellings = {run.labelling for run in self.runs() if run.labelling.source}
-        return any(map(self.inputs.needs_encoder, labellings))
-
     def check_ready(self, missing: list[Run]) -> None:
         """Fetch or refuse whatever these runs would otherwise miss halfway."""
         fetch_shift_files(missing[0].evaluation, self.inputs.dataset)
-        if self.needs_encoder(missing):
-            require_encoder()

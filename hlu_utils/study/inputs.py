@@ -15,7 +15,7 @@ from hlu_utils.labels.material import Material
 from hlu_utils.labels.starts import STARTS
 from hlu_utils.models.settings import BACKBONES, Recipe
 from hlu_utils.runs.keys import key_of
-from hlu_utils.runs.store import Store, kept_name
+from hlu_utils.runs.store import Store
 from hlu_utils.study.parameters import Parameters
 from hlu_utils.study.plan import data_key
 
@@ -82,18 +82,6 @@ class Inputs:
             labelling.source_recipe,
         )
         return f"probabilities-{labelling.source}-{key}"
-
-    def needs_encoder(self, labelling: Labelling) -> bool:
-        """Whether the labels need something of the encoder's that is not stored."""
-        takes_features = "features" in labelling.needs
-        if not takes_features and (not labelling.source or labelling.source_recipe):
-            return False
-        labels = self.starting_labels(labelling, 0)[0]
-        if takes_features:
-            name = kept_name(str(labelling.selector), self.dataset.train.images, labels)
-        else:
-            name = self.probabilities_name(labelling, labels)
-        return not self.store.array_path(name).exists()
 
     def log_probabilities(
         self, labelling: Labelling, labels: np.ndarray, split: Split = "train"

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 
 from hlu_utils.data.sources import SOURCES
 from hlu_utils.evaluation.corruptions import CORRUPTIONS
+from hlu_utils.labels.dilution import POOL_FRACTION
 from hlu_utils.labels.schemes import DEFAULT_SCHEMES, SCHEMES, is_built_in
 from hlu_utils.labels.semantic import TEACHERS
 from hlu_utils.models.settings import BACKBONES, METHODS, Method, Recipe
@@ -67,7 +68,9 @@ class Parameters(BaseModel):
     )
 
     # Dilution
-    pool_fraction: float = parameter(0.4, "Share of the images that gain a label", ge=0, le=1)
+    pool_fraction: float = parameter(
+        POOL_FRACTION, "Share of the images that gain a label", ge=0, le=1
+    )
     top_fraction: float | None = parameter(
         None, "Share of the images that gain two; unset, a quarter of the pool", ge=0, le=1
     )

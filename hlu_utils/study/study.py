@@ -11,17 +11,17 @@ import pandas as pd
 
 from hlu_utils.data.dataset import Dataset, ImageSet
 from hlu_utils.errors import InputError, first_few
-from hlu_utils.evaluation.claims import judge_amended, judge_claims
 from hlu_utils.evaluation.metrics import METRICS
 from hlu_utils.evaluation.statistics import Interval
 from hlu_utils.labels.labelling import why_impossible
 from hlu_utils.named import Named
 from hlu_utils.runs.conditions import VALIDATION, Condition
+from hlu_utils.runs.folder import check_replaceable, write_files
 from hlu_utils.runs.predictions import Predictions, is_whole_archive
 from hlu_utils.runs.records import Record
 from hlu_utils.runs.run import Run
 from hlu_utils.runs.store import notice
-from hlu_utils.study import exports, selector_scores
+from hlu_utils.spreadsheets import csv_bytes
 from hlu_utils.study.grid import Grid
 from hlu_utils.study.inputs import Inputs
 from hlu_utils.study.parameter_sources import (
@@ -108,7 +108,7 @@ class Study:
         return Results(add_own(self.grid, name, predict), self.inputs).metrics
 
     def metrics(self) -> pd.DataFrame:
-        """One row per run and test condition. Trains what is missing and writes metrics.csv."""
+        """One row per run and test condition. Trains what is missing."""
         self._name_her_absent_schemes()
         return self.results().metrics
 
@@ -179,7 +179,7 @@ class Study:
             ):
                 raise InputError(f"Give {key} a list of at least one value.")
             lists[key] = given
-        exports.check_replaceable(self.inputs.store, "sweep.csv")
+        check_replaceable(self.inputs.store.results, ["sweep.csv"])
         # All are made first, so that a bad value stops the sweep before any training.
         points = [dict(zip(lists, point, strict=True)) for point in product(*lists.values())]
         studies = list(
@@ -193,7 +193,7 @@ class Study:
             frames.append(Results(study.records(), study.inputs).metrics.assign(**swept))
         table = pd.concat(frames, ignore_index=True)
         table = table[[*lists, *table.columns.drop(list(lists))]]
-        exports.export(self.inputs.store, "sweep.csv", table)
+        write_files(self.inputs.store.results, {"sweep.csv": csv_bytes(table)})
         return table
 
     # The chapters and the command line use what follows; it is not part of the public interface.
@@ -202,30 +202,7 @@ class Study:
         return self.grid.complete(self.grid.runs())
 
     def results(self) -> Results:
-        exports.check_replaceable(self.inputs.store, "metrics.csv")
-        results = Results(self.records(), self.inputs)
-        exports.export(self.inputs.store, "metrics.csv", results.metrics)
-        return results
-
-    def selectors(self) -> pd.DataFrame:
-        exports.export(
-            self.inputs.store, "selectors.csv", table := selector_scores.selector_table(self.inputs)
-        )
-        return table
-
-    def verdicts(self) -> pd.DataFrame:
-        """By the protocol's rules. claims.csv, by the first rules, is written beside them."""
-        results, auroc = self.results(), selector_scores.brisque_auroc(self.inputs)
-        exports.export(self.inputs.store, "claims.csv", judge_claims(results.per_seed, auroc))
-        frames = []
-        for checkpoint in sorted(self.params.checkpoints):
-            difference = Results(results.records, self.inputs, checkpoint).difference
-            frames.append(frame := judge_amended(difference, self.params.methods, auroc))
-            frame.insert(1, "checkpoint", checkpoint)
-        table = pd.concat(frames, ignore_index=True)
-        table.insert(0, "study", matching_profile(self.params) or "own")
-        exports.export(self.inputs.store, "verdicts.csv", table)
-        return table
+        return Results(self.records(), self.inputs)
 
     def _name_her_absent_schemes(self) -> None:
         for name, reason in self.grid.left_out().items():

@@ -6,6 +6,7 @@ from scipy.special import log_softmax
 
 from hlu_utils import InputError, Study, brisque_scores, dilute_labels
 from hlu_utils.data.sources.digits import load_digits
+from hlu_utils.diluting import diluter
 from hlu_utils.labels.assigners import ASSIGNERS, Ranker
 from hlu_utils.labels.selectors import SELECTORS
 
