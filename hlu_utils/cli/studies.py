@@ -1,6 +1,7 @@
 """`hlu check`, `hlu train` and `hlu run`."""
 
 import re
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
