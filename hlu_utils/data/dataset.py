@@ -11,6 +11,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from hlu_utils.data.images import Pictures
+
 
 @dataclass(frozen=True)
 class Source:
@@ -114,9 +116,13 @@ class Dataset(_ReadOnly):
     test: ImageSet  # in no meaningful order, so its first rows are a fair sample
     has_true_labels: bool = True  # otherwise the clean labels are the majority vote
     has_annotator_names: bool = True  # otherwise they only number each image's votes
-    root: Path | None = None  # the folder with the files at their original size
+    pictures: Pictures | None = None  # the files at their original size
     files: Mapping[str, File] = field(default_factory=dict)  # those files, by name
     notices: tuple[str, ...] = ()  # what was merged, skipped or found twice, as plain text
+
+    @property
+    def root(self) -> Path | None:
+        return self.pictures.root if self.pictures else None
 
     @property
     def n_classes(self) -> int:
@@ -176,9 +182,10 @@ class Dataset(_ReadOnly):
 
     def files_fingerprint(self, images: ImageSet) -> str | None:
         """Tells apart files that shrink to the same pixels."""
-        if self.root is None:
+        if self.pictures is None:
             return None
-        return fingerprint(np.array([self.files[n].digest for n in images.names]))
+        digests = np.array([self.files[name].digest for name in images.names])
+        return fingerprint(digests, *map(np.array, self.pictures.key))
 
     @cached_property
     def identity(self) -> str:

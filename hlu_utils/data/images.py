@@ -1,16 +1,27 @@
 """Image files of any common kind, read as 8-bit RGB."""
 
+import struct
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
-from PIL.TiffImagePlugin import BITSPERSAMPLE, PHOTOMETRIC_INTERPRETATION
+from PIL import ExifTags, Image, UnidentifiedImageError
 from tqdm import tqdm
 
+from hlu_utils.data.depths import (
+    FULL_WHITE,
+    grey_to_8_bits,
+    is_deep_colour,
+    is_deep_grey,
+    low_bytes,
+    to_8_bits,
+    white_of,
+)
 from hlu_utils.errors import InputError, first_few
 
 MAX_PIXELS = 100_000_000
@@ -18,6 +29,9 @@ MIN_SIDE = 8
 FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP")
 FORMAT_NAMES = "PNG, JPEG, TIFF, BMP or WebP"
 SUFFIXES = (".png", ".jpg", ".jpeg", ".jfif", ".tif", ".tiff", ".bmp", ".webp")
+# By EXIF orientation: turn anticlockwise, then mirror.
+_QUARTER_TURNS: dict[object, int] = {3: 2, 4: 2, 5: 3, 6: 3, 7: 1, 8: 1}
+_MIRRORED = (2, 4, 5, 7)
 
 Result = TypeVar("Result")
 
@@ -33,27 +47,72 @@ def has_image_suffix(name: str) -> bool:
     return name.lower().endswith(SUFFIXES)
 
 
-def read_image(path: Path) -> np.ndarray:
-    """The picture as a viewer shows it, upright and over white: uint8 (height, width, 3)."""
-    with _opened(path) as image:
-        ImageOps.exif_transpose(image, in_place=True)
-        return as_rgb(image)
+@dataclass(frozen=True)
+class Pictures:
+    """The files of one collection, all read with one scale."""
+
+    root: Path
+    white: int = FULL_WHITE  # the value that is white in its 16-bit files
+
+    @classmethod
+    def checked(cls, root: Path, names: Sequence[str], notices: list[str]) -> "Pictures":
+        """Refuses all that the files' headers can refuse, and finds the scale."""
+        headers = dict(
+            zip(names, list(read_each(root, names, read_header, "Checking images")), strict=True)
+        )
+        if stacks := [name for name in names if headers[name].has_several_frames]:
+            notices.append(f"Only the first frame or page is used of {first_few(stacks)}.")
+        deep = [name for name in names if headers[name].has_16_bits]
+        white = white_of(read_each(root, deep, _brightest, "Measuring 16-bit images"))
+        if white < FULL_WHITE:
+            notices.append(
+                f"No value in the {len(deep):,} 16-bit files is above {white:,}, so all are read "
+                f"as {white.bit_length()}-bit pictures, with {white:,} as white."
+            )
+        return cls(root, white)
+
+    @property
+    def key(self) -> tuple[int, ...]:
+        """What a cache key needs besides the files' content: nothing at the usual scale."""
+        return () if self.white == FULL_WHITE else (self.white,)
+
+    def read(self, name: str | Path) -> np.ndarray:
+        return read_image(self.root / name, self.white)
+
+    def each(self, names: Sequence[str], description: str | None = None) -> Iterator[np.ndarray]:
+        return read_each(self.root, names, partial(read_image, white=self.white), description)
 
 
-def as_rgb(image: Image.Image) -> np.ndarray:
-    if image.mode.startswith("I;16"):
-        return np.dstack([_scaled_to_8_bits(image)] * 3)
-    if image.has_transparency_data:
-        white = Image.new("RGBA", image.size, "white")
-        image = Image.alpha_composite(white, image.convert("RGBA"))
-    return np.array(image if image.mode == "RGB" else image.convert("RGB"))
+class Header(NamedTuple):
+    has_several_frames: bool
+    has_16_bits: bool
 
 
-def has_several_frames(path: Path) -> bool:
-    """Reads the header only, and refuses all that can be refused from it."""
+def read_header(path: Path) -> Header:
     with _opened(path) as image:
         # A camera's JPEG may carry a preview as a second frame, which nobody misses.
-        return image.format != "MPO" and getattr(image, "is_animated", False)
+        is_stack = image.format != "MPO" and getattr(image, "is_animated", False)
+        return Header(is_stack, is_deep_grey(image) or is_deep_colour(image))
+
+
+def read_image(path: Path, white: int = FULL_WHITE) -> np.ndarray:
+    """The picture as a viewer shows it, upright and over white: uint8 (height, width, 3)."""
+    with _opened(path) as image:
+        if white < FULL_WHITE and is_deep_colour(image):
+            pixels = as_rgb(Image.fromarray(to_8_bits(_deep_colours(path), white)))
+        else:
+            pixels = as_rgb(image, white)
+        image.load()  # which turns a TIFF, and removes its tag
+        return _upright(pixels, image)
+
+
+def as_rgb(image: Image.Image, white: int = FULL_WHITE) -> np.ndarray:
+    if image.mode.startswith("I;16"):
+        return np.dstack([grey_to_8_bits(image, white)] * 3)
+    if image.has_transparency_data:
+        paper = Image.new("RGBA", image.size, "white")
+        image = Image.alpha_composite(paper, image.convert("RGBA"))
+    return np.array(image if image.mode == "RGB" else image.convert("RGB"))
 
 
 def resize(image: np.ndarray, size: int) -> np.ndarray:
@@ -88,7 +147,12 @@ def _opened(path: Path) -> Iterator[Image.Image]:
         if not Path(path).is_file():
             raise UnusableImageError(path, "missing, or a broken link")
         # Pillow warns of odd metadata, and of sizes that are within MAX_PIXELS.
-        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=FORMATS) as image:
+        # Given a path, it maps the file, and so scrambles an uncompressed TIFF that it must turn.
+        with (
+            warnings.catch_warnings(action="ignore"),
+            Path(path).open("rb") as file,
+            Image.open(file, formats=FORMATS) as image,
+        ):
             if image.width * image.height > MAX_PIXELS:
                 raise UnusableImageError(path, too_large)
             if min(image.size) < MIN_SIDE:
@@ -110,9 +174,22 @@ def _opened(path: Path) -> Iterator[Image.Image]:
         raise UnusableImageError(path, "cut short or damaged") from error
 
 
-def _scaled_to_8_bits(image: Image.Image) -> np.ndarray:
-    """Pillow's own conversion clips at 255, and overlooks 12-bit and white-is-zero TIFFs."""
-    tags = getattr(image, "tag_v2", {})
-    brightest = 2 ** tags.get(BITSPERSAMPLE, (16,))[0] - 1
-    grey = np.rint(np.asarray(image) * np.float32(255 / brightest)).astype(np.uint8)
-    return 255 - grey if tags.get(PHOTOMETRIC_INTERPRETATION) == 0 else grey
+def _upright(pixels: np.ndarray, image: Image.Image) -> np.ndarray:
+    """Pillow's own way writes the EXIF tags anew, and fails on any that has the wrong type."""
+    try:
+        orientation = image.getexif().get(ExifTags.Base.Orientation)
+    except (SyntaxError, struct.error):  # A viewer shows such a picture as it is stored.
+        return pixels
+    turned = np.rot90(pixels, _QUARTER_TURNS.get(orientation, 0))
+    return np.ascontiguousarray(turned[:, ::-1] if orientation in _MIRRORED else turned)
+
+
+def _brightest(path: Path) -> int:
+    with _opened(path) as image:
+        values = _deep_colours(path)[..., :3] if is_deep_colour(image) else np.asarray(image)
+        return int(values.max())
+
+
+def _deep_colours(path: Path) -> np.ndarray:
+    with _opened(path) as image, _opened(path) as again:
+        return np.asarray(image).astype(np.uint16) << 8 | low_bytes(again)

@@ -25,7 +25,7 @@ def read_once(
     """Small copies of the images and, if asked, the BRISQUE scores of the originals."""
     found, pending, count = [], deque[Future](), min(cpu_count(), MOST_WORKERS)
     with local_workers(count) as workers:
-        for position, image in enumerate(map(as_pixels, images)):
+        for position, image in enumerate(as_pixels(images)):
             is_shared = score and position >= FIRST_SHARED and image.size in SHARED_OUT
             while len(pending) > (2 * count if is_shared else 0):
                 found.append(pending.popleft().result())

@@ -7,7 +7,6 @@ import numpy as np
 from tqdm import tqdm
 
 from hlu_utils.data.dataset import Dataset, ImageSet
-from hlu_utils.data.images import read_image
 from hlu_utils.data.sources import SOURCES
 from hlu_utils.labels.brisque import brisque_features, score_features
 from hlu_utils.labels.labelling import Labelling, label
@@ -39,15 +38,13 @@ class Inputs:
         """BRISQUE's 36 features. Image files are measured at their original size."""
         if split == "train":
             return self.quality_features("annotated", channel_order)[~self.dataset.is_validation]
-        root, image_set = self.dataset.root, self.images_of(split)
-        if root is None:
+        pictures, image_set = self.dataset.pictures, self.images_of(split)
+        if pictures is None:
             return self.store.keep("quality", brisque_features, image_set.images, channel_order)
 
         def of_files(_: str, order: str) -> np.ndarray:
             names = tqdm(image_set.names, "Scoring quality", unit="image", disable=None)
-            return np.concatenate(
-                [brisque_features(read_image(root / n)[None], order) for n in names]
-            )
+            return np.concatenate([brisque_features(pictures.read(n)[None], order) for n in names])
 
         files = self.dataset.files_fingerprint(image_set)
         return self.store.keep("quality", of_files, files, channel_order)

@@ -2,11 +2,13 @@ import pickle
 import struct
 import zlib
 
+import cv2
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
-from hlu_utils.data.images import has_several_frames, read_image, resize
+from hlu_utils.data.arrays import as_pixels, checked_images
+from hlu_utils.data.images import Pictures, read_header, read_image, resize
 from hlu_utils.errors import InputError
 
 GREY = np.arange(256, dtype=np.uint8).repeat(2).reshape(16, 32)
@@ -47,6 +49,63 @@ def test_16_bit_tiff_in_which_zero_is_white(tmp_path):
     np.testing.assert_array_equal(read_image(path)[..., 0], GREY)
 
 
+@pytest.mark.parametrize("white", [255, 1023, 4095, 16383, 65535])
+@pytest.mark.parametrize("channels", [1, 3, 4])
+@pytest.mark.parametrize("file", ["png", "raw.tif", "lzw.tif"])
+def test_16_bit_files_share_the_scale_of_their_brightest(tmp_path, white, channels, file):
+    bright = np.dstack([GREY] * 3) if channels == 1 else COLOUR
+    shown = {f"dim.{file}": bright // 8, f"bright.{file}": bright}
+    for name, picture in shown.items():
+        deep = np.rint(picture[..., ::-1] * (white / 255)).astype(np.uint16)
+        deep = np.dstack([deep, np.full(GREY.shape, 65535, np.uint16)])[..., :channels]
+        options = [cv2.IMWRITE_TIFF_COMPRESSION, 1] if "raw" in file else []
+        cv2.imwrite(str(tmp_path / name), deep, options)
+    shown["plain.png"] = COLOUR
+    saved(Image.fromarray(COLOUR), tmp_path / "plain.png")
+
+    pictures = Pictures.checked(tmp_path, list(shown), notices := [])
+    for name, picture in shown.items():
+        np.testing.assert_array_equal(pictures.read(name), picture)
+    assert bool(pictures.key) == (f"{white:,} as white" in "".join(notices)) == (white < 65535)
+
+
+def test_pillow_images_of_12_bits_share_a_scale_or_are_refused():
+    shown = np.array([GREY // 8, GREY])
+    twelve, full = (
+        [Image.fromarray(np.rint(grey * (white / 255)).astype(np.uint16)) for grey in shown]
+        for white in (4095, 65535)
+    )
+    np.testing.assert_array_equal(checked_images(twelve)[..., 0], shown)
+    np.testing.assert_array_equal(np.array([*as_pixels(reversed(full))])[::-1, ..., 0], shown)
+    with pytest.raises(InputError, match="Pass them as a list"):
+        next(as_pixels(iter(twelve)))
+
+
+@pytest.mark.parametrize("mode", ["L", "I;16", "RGBA"])
+def test_an_uncompressed_tiff_is_turned_and_not_scrambled(tmp_path, mode):
+    image = Image.fromarray(GREY * np.uint16(257) if mode == "I;16" else GREY).convert(mode)
+    path = saved(image, tmp_path / "a.tif", tiffinfo={274: 6})
+    np.testing.assert_array_equal(read_image(path)[..., 0], np.rot90(GREY, -1))
+
+
+@pytest.mark.parametrize("orientation", range(10))
+def test_every_orientation_is_turned_as_pillow_turns_it(tmp_path, orientation):
+    (exif := Image.Exif())[274] = orientation
+    path = saved(Image.fromarray(COLOUR), tmp_path / "a.png", exif=exif)
+    with Image.open(path) as image:
+        np.testing.assert_array_equal(read_image(path), ImageOps.exif_transpose(image))
+
+
+def test_odd_exif_does_not_make_a_picture_damaged(tmp_path):
+    # Orientation 6, and text where the resolution should be a fraction.
+    tags = struct.pack("<HHHII", 2, 274, 3, 1, 6) + struct.pack("<HHI4sI", 282, 2, 4, b"abc", 0)
+    exif = b"Exif\0\0II*\0\x08\0\0\0" + tags
+    path = saved(Image.fromarray(GREY), tmp_path / "a.jpg", exif=exif)
+    np.testing.assert_allclose(read_image(path)[..., 0], np.rot90(GREY, -1), atol=12)
+    path = saved(Image.fromarray(GREY), tmp_path / "a.png", exif=b"Exif\0\0nonsense")
+    np.testing.assert_array_equal(read_image(path)[..., 0], GREY)
+
+
 def test_cmyk_jpeg_keeps_its_colour(tmp_path):
     orange = Image.new("RGB", (16, 16), (250, 120, 10)).convert("CMYK")
     pixels = read_image(saved(orange, tmp_path / "a.jpg"))
@@ -77,7 +136,7 @@ def test_content_decides_the_format_not_the_ending(tmp_path):
 def test_first_page_of_a_stack(tmp_path):
     pages = [Image.fromarray(255 - COLOUR)]
     path = saved(Image.fromarray(COLOUR), tmp_path / "a.tif", save_all=True, append_images=pages)
-    assert has_several_frames(path)
+    assert read_header(path).has_several_frames
     np.testing.assert_array_equal(read_image(path), COLOUR)
 
 
@@ -102,12 +161,12 @@ def test_truncated_file_is_refused(tmp_path, ending, kept):
 )
 def test_size_limits_are_checked_from_the_header(tmp_path, width, height, message):
     with pytest.raises(InputError, match=message):
-        has_several_frames(png_claiming(width, height, tmp_path))
+        read_header(png_claiming(width, height, tmp_path))
 
 
 @pytest.mark.filterwarnings("error")
 def test_the_largest_image_passes_without_a_warning(tmp_path):
-    assert not has_several_frames(png_claiming(10_000, 10_000, tmp_path))
+    assert read_header(png_claiming(10_000, 10_000, tmp_path)) == (False, False)
 
 
 def png_claiming(width, height, folder):

@@ -1,10 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from PIL import Image
 
 from hlu_utils import Study
+from hlu_utils.data.dataset import fingerprint
+from hlu_utils.data.images import Pictures
 from hlu_utils.data.own.collection import read_collection
-from hlu_utils.data.sources.own import own_dataset, read_resized
+from hlu_utils.data.sources.own import own_dataset, read_files, read_resized
 from hlu_utils.errors import InputError
 from hlu_utils.report import wording
 from hlu_utils.report.overview import describe_data
@@ -24,7 +28,7 @@ def add_images(root, counts):
 def load(root, table=None, true_label_column=None):
     collection = read_collection(root, table, true_label_column)
     return own_dataset(
-        collection, read_resized(collection.root, collection.names.tolist(), 8), 0.2, 0.25
+        collection, read_resized(collection.pictures, collection.names.tolist(), 8), 0.2, 0.25
     )
 
 
@@ -152,4 +156,23 @@ def test_all_damaged_files_are_named_at_once(tmp_path):
         (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:200])
     collection = read_collection(tmp_path, None)
     with pytest.raises(InputError, match=r"2 of 6 .*cat/01.png \(cut short.*dog/02.png"):
-        read_resized(collection.root, collection.names.tolist(), 8)
+        read_resized(collection.pictures, collection.names.tolist(), 8)
+
+
+def test_the_scale_of_16_bit_files_is_in_the_keys_only_where_it_is_unusual(tmp_path):
+    Image.fromarray(np.full((8, 8), 4095, np.uint16)).save(tmp_path / "a.png")
+    keys, seen = [], []
+    for white in (65535, 4095):
+        pictures = Pictures(tmp_path, white)
+        files, pixels = read_files(
+            pictures, ["a.png"], 8, lambda _, work, *key: keys.append(key) or work()
+        )
+        seen.append(pixels.max())
+    assert seen == [16, 255]
+    assert keys == [([files["a.png"]], 8), ([files["a.png"]], 8, 4095)]
+
+    data = load(add_images(tmp_path / "images", {"cat": 4, "dog": 4}))
+    data = replace(data, files=dict.fromkeys(data.train.names, files["a.png"]))
+    usual = fingerprint(np.array([files["a.png"].digest] * len(data.train)))
+    assert data.files_fingerprint(data.train) == usual
+    assert replace(data, pictures=pictures).files_fingerprint(data.train) != usual

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from hlu_utils.data.dataset import Annotations
-from hlu_utils.data.images import has_several_frames, read_each
+from hlu_utils.data.images import Pictures
 from hlu_utils.data.own.folders import split_folders
 from hlu_utils.data.own.spellings import merge_spellings, split_name
 from hlu_utils.data.own.votes import Entry, Table
@@ -20,7 +20,7 @@ from hlu_utils.errors import InputError, first_few
 
 @dataclass(frozen=True)
 class Collection:
-    root: Path
+    pictures: Pictures
     names: np.ndarray  # str (n,): the labelled images, as sorted POSIX paths inside root
     class_names: tuple[str, ...]  # sorted without regard to case, 2 before 10
     annotations: Annotations
@@ -32,6 +32,10 @@ class Collection:
     has_annotator_names: bool  # otherwise the annotations' names only number an image's votes
     file_of: dict[str, str]  # from the table's own spelling of a name
     understood: tuple[str, ...] = ()  # lines to show before any long work
+
+    @property
+    def root(self) -> Path:
+        return self.pictures.root
 
 
 def join(
@@ -68,16 +72,14 @@ def join(
     splits = resolved(table.splits, split_name)
     split = _per_image(splits, names, "split") if table.splits else split_folders(names)
 
-    is_stack = list(read_each(root, names, has_several_frames, "Checking images"))
-    if stacks := [name for name, stack in zip(names, is_stack, strict=True) if stack]:
-        notices.append(f"Only the first frame or page is used of {first_few(stacks)}.")
+    pictures = Pictures.checked(root, names, notices)
     if table.form == "folders" and (doubles := _doubles(root, names, labels)):
         notices.append(
             f"One picture lies in several classes, and counts as an image of each: "
             f"{first_few(doubles)}. Keep one file of each."
         )
     return Collection(
-        root=root,
+        pictures=pictures,
         names=np.array(names),
         class_names=tuple(classes),
         annotations=given,

@@ -19,6 +19,7 @@ from hlu_utils.data.images import SUFFIXES
 from hlu_utils.data.own.addresses import names_image
 from hlu_utils.data.own.headers import IMAGE, IMAGE_AS_LAST_RESORT, header_key
 from hlu_utils.errors import InputError, first_few
+from hlu_utils.spreadsheets import unguarded
 
 MAX_TABLE_BYTES = 200_000_000  # for xlsx, once unpacked
 HEADER_WITHIN_ROWS = 50
@@ -118,7 +119,7 @@ def _filled(records: Iterable[Iterable[str]]) -> Iterator[Row]:
 def _tidy(cell: str) -> str:
     if not (cell.isascii() and cell.isprintable()):
         cell = unicodedata.normalize("NFC", _INVISIBLE.sub("", cell))
-    return sys.intern(cell.strip())  # A table repeats a few words very many times.
+    return sys.intern(unguarded(cell.strip()))  # A table repeats a few words very many times.
 
 
 def _read_text(path: Path, image_keys: frozenset[str]) -> list[Row]:

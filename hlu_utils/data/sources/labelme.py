@@ -7,6 +7,7 @@ import numpy as np
 
 from hlu_utils.data import downloads
 from hlu_utils.data.dataset import Annotations, Dataset, ImageSet, Source
+from hlu_utils.data.images import Pictures
 from hlu_utils.data.sources.own import read_files
 from hlu_utils.data.splits import hold_out
 from hlu_utils.data.votes import worst_case_labels
@@ -42,7 +43,7 @@ def load_labelme(
             f"{downloads.LABELME.name} away, and it is taken from {downloads.LABELME.url} afresh."
         ) from error
 
-    files, pixels = read_files(root, names + test_names, image_size, keep)
+    files, pixels = read_files(Pictures(root), names + test_names, image_size, keep)
     votes = annotations.votes(n := len(names), len(CLASS_NAMES))
     one_vote = np.eye(len(CLASS_NAMES), dtype=np.int64)
     return Dataset(
@@ -53,7 +54,7 @@ def load_labelme(
         worst_labels=worst_case_labels(votes, labels),
         is_validation=hold_out(labels, validation_fraction),
         test=ImageSet(pixels[n:], test_labels, one_vote[test_labels], np.array(test_names)),
-        root=root,
+        pictures=Pictures(root),
         files=files,
     )
 

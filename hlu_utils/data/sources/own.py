@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from hlu_utils.data.dataset import Annotations, Dataset, File, ImageSet, Source, fingerprint
-from hlu_utils.data.images import read_each, read_image, resize
+from hlu_utils.data.images import Pictures, read_each, resize
 from hlu_utils.data.own.collection import Collection, read_collection
 from hlu_utils.data.splits import hold_out
 from hlu_utils.data.votes import worst_case_labels
@@ -32,7 +32,7 @@ def load_own(
     columns = {"image_column": image_column, "annotator_column": annotator_column}
     hints = columns | {"label_column": label_column, "no_label": no_label, "form": form}
     collection = read_collection(images, annotations, true_label_column, **hints)
-    files, pixels = read_files(collection.root, collection.names.tolist(), image_size, keep)
+    files, pixels = read_files(collection.pictures, collection.names.tolist(), image_size, keep)
     dataset = own_dataset(collection, pixels, test_fraction, validation_fraction)
     return replace(dataset, files=files)
 
@@ -59,20 +59,22 @@ def _credit(collection: Collection) -> str:
     return OWN.credit
 
 
-def read_resized(root: Path, names: list[str], size: int) -> np.ndarray:
+def read_resized(pictures: Pictures, names: list[str], size: int) -> np.ndarray:
     """uint8 (n, size, size, 3). One original is in memory at a time."""
     pixels = np.empty((len(names), size, size, 3), dtype=np.uint8)
-    for row, image in enumerate(read_each(root, names, read_image, "Reading images")):
+    for row, image in enumerate(pictures.each(names, "Reading images")):
         pixels[row] = resize(image, size)
     return pixels
 
 
 def read_files(
-    root: Path, names: list[str], size: int, keep: Callable[..., np.ndarray]
+    pictures: Pictures, names: list[str], size: int, keep: Callable[..., np.ndarray]
 ) -> tuple[dict[str, File], np.ndarray]:
     """What identifies each file, and the resized pixels, which are kept under that."""
-    files = list(read_each(root, names, File.at, "Identifying images"))
-    pixels = keep("pixels", lambda *_: read_resized(root, names, size), files, size)
+    files = list(read_each(pictures.root, names, File.at, "Identifying images"))
+    pixels = keep(
+        "pixels", lambda *_: read_resized(pictures, names, size), files, size, *pictures.key
+    )
     return dict(zip(names, files, strict=True)), pixels
 
 
@@ -102,7 +104,7 @@ def own_dataset(
         test=everything.take(np.random.RandomState(0).permutation(np.flatnonzero(is_test))),
         has_true_labels=collection.has_true_labels,
         has_annotator_names=collection.has_annotator_names,
-        root=collection.root,
+        pictures=collection.pictures,
         notices=tuple(notices),
     )
 
@@ -158,9 +160,7 @@ def _duplicates_across(split: np.ndarray, collection: Collection, pixels: np.nda
     return [
         describe(group)
         for alike in spanning(range(len(pixels)), lambda row: pixels[row])
-        for group in spanning(
-            alike, lambda row: read_image(collection.root / collection.names[row])
-        )
+        for group in spanning(alike, lambda row: collection.pictures.read(collection.names[row]))
     ]
 
 
