@@ -13,6 +13,8 @@ from hlu_utils.models.dinov2 import PATCH, Dinov2
 from hlu_utils.models.settings import Recipe
 
 ENCODER = "facebook/dinov2-small"
+# A commit, so that the features cannot change and a cached copy loads without the network.
+REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
 N_FEATURES = 768
 SMALLEST_SIDE = 98
 _CPU_TOKENS = 1600  # per batch, so that the activations stay in the cache
@@ -31,8 +33,8 @@ def _load(device: torch.device, dtype: torch.dtype) -> Dinov2:
     from safetensors.torch import load_file
 
     try:
-        path = hf_hub_download(ENCODER, "model.safetensors")
-    except OSError as error:
+        path = hf_hub_download(ENCODER, "model.safetensors", revision=REVISION)
+    except Exception as error:  # the hub passes on those of whichever HTTP library it uses
         raise HluError(f"{ENCODER} could not be loaded from huggingface.co: {error}") from error
     return Dinov2(load_file(path, str(device)), dtype)
 

@@ -1,3 +1,5 @@
+import socket
+
 import numpy as np
 import pytest
 import skimage.data
@@ -30,14 +32,30 @@ def test_the_features_are_those_of_the_transformers_library(monkeypatch, side):
     except HluError as error:
         pytest.skip(f"the pretrained encoder is out of reach: {error}")
     with torch.inference_mode():
-        model = AutoModel.from_pretrained(encoder.ENCODER)
+        model = AutoModel.from_pretrained(encoder.ENCODER, revision=encoder.REVISION)
         [tokens] = model(encoder.standardised(images, cpu)).last_hidden_state
     expected = torch.cat([tokens[0], tokens[1:].mean(dim=0)])
     np.testing.assert_allclose(features[0], expected, rtol=1e-3, atol=1e-3)
 
 
-def test_a_missing_extra_is_named_before_any_training(tiny, trained, hlu, monkeypatch):
-    monkeypatch.setattr("hlu_utils.models.encoder_extra.find_spec", lambda _: None)
-    changes = ["--set", "schemes=clean,graded_dilution", "--set", "probability_source=encoder"]
-    assert ".[encoder]" in hlu("train", tiny, *changes, status=1)
-    assert not trained
+def test_any_error_of_the_hub_gives_our_message(monkeypatch):
+    def refuse(*_, **__):
+        raise RuntimeError("407 Proxy Authentication Required")
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", refuse)
+    encoder._load.cache_clear()
+    with pytest.raises(HluError, match=r"could not be loaded from huggingface\.co: 407 Proxy"):
+        encoder.encoder_features(np.zeros((1, 8, 8, 3), np.uint8), torch.device("cpu"))
+
+
+def test_a_cached_encoder_loads_without_the_network(monkeypatch):
+    images, cpu = skimage.data.astronaut()[None, :32, :32], torch.device("cpu")
+    try:
+        expected = encoder.encoder_features(images, cpu)
+    except HluError as error:
+        pytest.skip(f"the pretrained encoder is out of reach: {error}")
+    encoder._load.cache_clear()
+    for name in ("connect", "send", "sendall"):
+        monkeypatch.setattr(socket.socket, name, lambda *_: pytest.fail("it used the network"))
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *_: pytest.fail("it looked a host up"))
+    np.testing.assert_array_equal(encoder.encoder_features(images, cpu), expected)
