@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from hlu_utils.data.images import read_each, read_image
 from hlu_utils.data.own.collection import read_collection
 from hlu_utils.data.own.hints import HINTS
 from hlu_utils.diluting.diluter import dilute_labels
 from hlu_utils.errors import InputError, first_few
-from hlu_utils.runs.store import notice, writing
+from hlu_utils.runs.folder import check_replaceable, write_files
+from hlu_utils.runs.store import notice, write_error
 from hlu_utils.spreadsheets import csv_bytes
 
 
@@ -19,12 +19,11 @@ def write_diluted(
     images: Path, annotations: Path | None, out: Path, options: dict[str, Any]
 ) -> str:
     """Returns a line that sums up what was written."""
-    # Resolved, since a path through a folder that is not there yet leads somewhere once it is.
-    target = out.resolve()
-    if annotations and annotations.exists() and target.exists() and target.samefile(annotations):
-        raise InputError(f"--out would overwrite your annotations, {annotations}. Name a new file.")
     if out.suffix.lower() != ".csv":
         raise InputError(f"--out is written as CSV, so end its name in .csv, not {out.name}.")
+    # Resolved, since a path through a folder that is not there yet leads somewhere once it is.
+    folder, name = out.resolve().parent, out.resolve().name
+    check_replaceable(folder, [name])
     choices = {key: value for key, value in options.items() if key not in HINTS}
     collection = read_collection(images, annotations, **{key: options[key] for key in HINTS})
     print(*collection.understood, sep="\n", flush=True)
@@ -38,17 +37,16 @@ def write_diluted(
         names, labels = names[is_train], labels[is_train]
         notice(f"Left out the {(~is_train).sum():,} images outside the train part of your split.")
     try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=out.parent).close()
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
-        raise InputError(f"Cannot write {out}: {error.strerror}.") from error
+        raise write_error(out, error) from error
 
-    pictures = read_each(collection.root, names.tolist(), read_image, "Reading images")
+    pictures = collection.pictures.each(names.tolist(), "Reading images")
     rows = dilute_labels(pictures, labels, **choices)
     rows["image"], rows["label"] = names[rows.image], np.array(collection.class_names)[rows.label]
     if len(flat := rows.image[rows.score.isna()].unique()):
         notice(f"Too flat for a quality score, and so ranked last: {first_few(flat)}.")
-    with writing(out) as file:
-        file.write(csv_bytes(rows.round({"weight": 6, "score": 6})))
+    write_files(folder, {name: csv_bytes(rows.round({"weight": 6, "score": 6}))})
     pooled = rows.image[rows.tier > 0].nunique()
     return f"Wrote {len(rows):,} labels for {len(names):,} images, {pooled:,} in the pool: {out}"

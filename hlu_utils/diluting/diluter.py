@@ -12,14 +12,14 @@ from tqdm import tqdm
 from hlu_utils.diluting.read_once import read_once
 from hlu_utils.errors import InputError
 from hlu_utils.labels.assigners import ASSIGNERS, Grader
+from hlu_utils.labels.confusions import Ballots
+from hlu_utils.labels.consensus import as_scores, find_consensus
 from hlu_utils.labels.dilution import POOL_FRACTION, one_hot, select_pool, shares
 from hlu_utils.labels.labelling import Labelling, label
 from hlu_utils.labels.material import Material
 from hlu_utils.labels.selectors import SELECTORS
 from hlu_utils.labels.semantic import TEACHERS
-from hlu_utils.labels.trust import shows_a_floor
 from hlu_utils.models.settings import Recipe
-from hlu_utils.runs.store import notice
 from hlu_utils.shipped import PROFILES
 from hlu_utils.study.parameter_sources import load_parameters
 
@@ -67,16 +67,13 @@ def dilute_labels(
     material = Material(
         pixels, classes, len(class_names), seed, lambda: quality, features, log_p, teacher.grading
     )
-    weights, scores, pool = label(labelling, material)
-
-    overruled = (weights.argmax(axis=1) != classes).sum() if is_graded else 0
-    if overruled and not shows_a_floor(log_p().astype(float), one_hot(classes, len(class_names))):
-        notice(
-            f"WARNING: these weights may be worse than the labels that you gave. They overrule "
-            f"{overruled:,} of {len(classes):,} labels, but the model has not shown that it knows "
-            "better than your annotators. hlu audit writes weights that trust a model only as far "
-            "as the data allow."
-        )
+    if is_graded:
+        _, scores, pool = label(replace(labelling, assigner=None), material)
+        earned = _earned_log_probabilities(log_p(), classes, "grading" in ASSIGNERS[assigner].needs)
+        material = replace(material, log_probabilities=lambda: earned, grading=(1, 1))
+        weights = ASSIGNERS[assigner].assign(material, pool)
+    else:
+        weights, scores, pool = label(labelling, material)
 
     weights = np.where(weights >= SMALLEST_WEIGHT, weights, 0)
     weights = shares(weights) if is_graded else weights
@@ -85,6 +82,17 @@ def dilute_labels(
     image, given = image[order], given[order]
     columns = {"image": image, "label": class_names[given], "weight": weights[image, given]}
     return pd.DataFrame(columns | {"score": scores[image], "tier": pool[image]})
+
+
+def _earned_log_probabilities(log_p: np.ndarray, classes: np.ndarray, weigh: bool) -> np.ndarray:
+    """The audit's weighing of label and model. Without `weigh`, the model's own where they agree.
+
+    The studies' fixed constants suit one model on one data set, and let a weaker one do harm.
+    """
+    ballots = Ballots.unnamed(one_hot(classes, log_p.shape[1]).astype(int))
+    belief = find_consensus(ballots, as_scores(log_p)).probabilities
+    is_own = (log_p.argmax(axis=1) == belief.argmax(axis=1)) & (not weigh)
+    return np.where(is_own[:, None], log_p, np.log(belief.clip(min=1e-30)))
 
 
 def _class_numbers(labels: Sequence[Any] | np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -34,6 +34,11 @@ class Consensus:
         return np.where(is_best, majority, belief.argmax(axis=1))
 
 
+def as_scores(log_probabilities: np.ndarray) -> np.ndarray:
+    """No model is believed that calls a class less likely than one in a million."""
+    return log_probabilities.astype(float).clip(min=np.log(1e-6))
+
+
 def find_consensus(ballots: Ballots, scores: np.ndarray | None = None) -> Consensus:
     """`scores` are out of fold and like logits, on any scale."""
     votes, has_model = ballots.votes, scores is not None

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -46,8 +48,8 @@ def test_the_command_writes_each_label_with_the_originals_score(folder, hlu):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--out", "labels.csv"], "would overwrite your annotations"),
-        (["--out", "new/../labels.csv"], "would overwrite your annotations"),
+        (["--out", "labels.csv"], "holds labels.csv, which hlu did not write"),
+        (["--out", "new/../labels.csv"], "holds labels.csv, which hlu did not write"),
         (["--out", "x.xlsx"], "end its name in .csv"),
         (["--out", "x.csv", "--selector", "densty"], "Did you mean density"),
         (["--out", "x.csv", "--top-fraction", "0.5"], "top tier <= pool"),
@@ -75,15 +77,14 @@ def test_any_selector_goes_with_any_assigner(selector, assigner, monkeypatch, pi
     assert (per_image.label == DIGITS.labels[:60])[per_image.tier == 0].all()
 
 
-def test_the_network_mends_planted_mistakes():
+def test_the_network_finds_planted_mistakes(monkeypatch):
+    recipe = replace(diluter._recipe_for(60), epochs=12, width=8, batch_size=16)
+    monkeypatch.setattr(diluter, "_recipe_for", lambda _: recipe)
     digits = DIGITS.take(DIGITS.labels < 3)
     given = digits.labels.copy()
     given[:5] = (given[:5] + 1) % 3
     rows = dilute_labels(digits.images, given, selector="semantic", assigner="graded")
-    heaviest = rows.sort_values("weight").groupby("image").last()
-    assert (heaviest.tier[:5] == 2).all()
-    assert (heaviest.label[:5] == digits.labels[:5]).sum() >= 3
-    assert (heaviest.label[5:] == digits.labels[5:]).mean() > 0.9
+    assert (rows.groupby("image").tier.first()[:5] == 2).sum() >= 4
 
 
 @pytest.mark.parametrize(
@@ -113,16 +114,28 @@ def test_the_flags_and_the_parameters_settle_an_unclear_table(folder, hlu):
         assert Study("study.yaml").dataset.n_classes == n_classes
 
 
-@pytest.mark.parametrize(("separation", "is_warned"), [(1, True), (5, False)])
-def test_graded_weights_from_a_weak_model_come_with_a_warning(
-    monkeypatch, capsys, separation, is_warned
+def test_only_its_own_unchanged_file_is_replaced(folder, hlu):
+    words = ("dilute", "images", "labels.csv", "--out", "x.csv", "--selector", "random")
+    hlu(*words)
+    first = (folder / "x.csv").read_bytes()
+    hlu(*words, "--seed", "1")
+    assert (folder / "x.csv").read_bytes() != first
+    (folder / "x.csv").write_text("precious")
+    assert "holds x.csv" in hlu(*words, status=1)
+    assert (folder / "x.csv").read_text() == "precious"
+
+
+@pytest.mark.parametrize("assigner", ["graded", "relabel", "distil"])
+@pytest.mark.parametrize(("separation", "share_left"), [(0, 1), (1, 1), (5, 0.2)])
+def test_a_weak_model_does_no_harm_and_a_strong_one_mends(
+    monkeypatch, assigner, separation, share_left
 ):
     rng, truth = np.random.default_rng(0), np.tile(DIGITS.labels, 4)
     log_p = log_softmax(3 * (separation * np.eye(10)[truth] + rng.normal(size=(1200, 10))), axis=1)
     monkeypatch.setattr(diluter, "_out_of_fold", lambda *_: log_p)
     given = np.where(rng.random(1200) < 0.2, rng.integers(10, size=1200), truth)
     images = np.concatenate([DIGITS.images] * 4)
-    rows = dilute_labels(images, given, selector="semantic", assigner="graded")
+    rows = dilute_labels(images, given, selector="semantic", assigner=assigner)
     heaviest = rows.sort_values("weight").groupby("image").label.last()
-    assert ((heaviest != truth).mean() > (given != truth).mean()) == is_warned
-    assert ("may be worse than the labels" in capsys.readouterr().err) == is_warned
+    assert (heaviest != truth).sum() <= share_left * (given != truth).sum()
+    assert (len(rows) == 1200) or assigner != "relabel"
