@@ -58,8 +58,6 @@ MODEL_LABELLED = _FROM_PROBABILITIES | {
     )
     for name, scheme in _FROM_PROBABILITIES.items()
 }
-# No reader's scheme can have these names. Any other built-in yields to hers unless it is asked for.
-RESERVED = PAPER_SCHEMES | _CONTROLS | MODEL_LABELLED
 BASELINES = {
     "one_annotator_distilled": Scheme("Distilled", replace(_ONE, assigner="distil")),
     "one_annotator_smoothed": Scheme(
@@ -81,9 +79,11 @@ VARIANTS = {
 _OF_EVERY_SELECTOR = {
     f"{name}_dilution": Scheme(f"{selector.title} dilution", replace(_NSS, selector=name))
     for name, selector in SELECTORS.items()
-    if f"{name}_dilution" not in RESERVED
+    if f"{name}_dilution" not in PAPER_SCHEMES | MODEL_LABELLED
 }
-SCHEMES = Named("scheme", RESERVED | BASELINES | VARIANTS | _OF_EVERY_SELECTOR)
+SCHEMES = Named(
+    "scheme", PAPER_SCHEMES | _CONTROLS | MODEL_LABELLED | BASELINES | VARIANTS | _OF_EVERY_SELECTOR
+)
 DEFAULT_SCHEMES = (
     *PAPER_SCHEMES,
     "nss_dilution_pool10",

@@ -12,8 +12,8 @@ Augment = Callable[[Tensor, Tensor, torch.Generator], tuple[Tensor, Tensor]]
 
 
 def as_torchvision(images: Tensor) -> Tensor:
-    """uint8 (n, h, w, 3) as an augmentation gets it: float (n, 3, h, w), from 0 to 1."""
-    return images.permute(0, 3, 1, 2) / 255
+    """uint8 (n, h, w, 3) as a reader's function gets it: float (n, 3, h, w), from 0 to 1."""
+    return images.movedim(-1, -3) / 255
 
 
 def from_torchvision(images: Tensor) -> Tensor:
@@ -27,6 +27,24 @@ def as_copies(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return image.repeat(repeats), np.eye(weights.shape[1])[label.repeat(repeats)]
 
 
+def scaled(weights: np.ndarray) -> np.ndarray:
+    """Without this, a scheme with more labels would also have a larger learning rate."""
+    return (weights / weights.sum(axis=1).mean()).astype(np.float32)
+
+
+class WeightedImages(torch.utils.data.Dataset):
+    """Pairs of a float (3, h, w) image, from 0 to 1, and its label weights."""
+
+    def __init__(self, images: np.ndarray, weights: np.ndarray) -> None:
+        self.images, self.weights = images, scaled(weights)
+
+    def __len__(self) -> int:
+        return len(self.images)
+
+    def __getitem__(self, index: int) -> tuple[Tensor, Tensor]:
+        return as_torchvision(torch.tensor(self.images[index])), torch.tensor(self.weights[index])
+
+
 class Batches:
     def __init__(
         self,
@@ -37,10 +55,8 @@ class Batches:
         device: torch.device,
     ) -> None:
         rows, weights = as_copies(weights) if copies else (np.arange(len(images)), weights)
-        # Without this, a scheme with more labels would also have a larger learning rate.
-        weights = weights / weights.sum(axis=1).mean()
         self.rows = torch.from_numpy(rows).to(device)
-        self.weights = torch.tensor(weights, dtype=torch.float32, device=device)
+        self.weights = torch.tensor(scaled(weights), device=device)
 
         if images.ndim == 2:  # the encoder's features, as the only crop of each image
             self.crops = torch.tensor(images, device=device)[:, None, None]

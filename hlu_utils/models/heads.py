@@ -43,6 +43,14 @@ class VanillaHead(Head):
         return self.linear(features).log_softmax(dim=1)
 
 
+class LogitsHead(VanillaHead):
+    """For a reader's model, whose features are the logits already."""
+
+    def __init__(self) -> None:
+        Head.__init__(self)
+        self.linear = nn.Identity()  # type: ignore[assignment]
+
+
 class DropoutHead(Head):
     """Dropout follows the backbone, so every sample shares one pass through it."""
 

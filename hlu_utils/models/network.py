@@ -13,10 +13,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from hlu_utils.errors import InputError
 from hlu_utils.models.devices import has_fast_bfloat16, memory_format
+from hlu_utils.models.heads import LogitsHead
 from hlu_utils.models.resnet import fold_batch_norm
 from hlu_utils.models.settings import BACKBONES, Method, Recipe
 
+MakeModel = Callable[[int], nn.Module]
 # Layers draw their first weights from torch's one global generator, which threads share.
 _GLOBAL_GENERATOR = threading.Lock()
 # A CPU is fastest while a batch's activations fit its cache; an accelerator wants more at once.
@@ -24,28 +27,71 @@ _PIXELS_PER_BATCH = {"cpu": 128 * 32 * 32}
 _PIXELS_PER_ACCELERATOR_BATCH = 1024 * 32 * 32
 
 
+def described(value: object) -> str:
+    shape = getattr(value, "shape", None)
+    return f"a {type(value).__name__}" + ("" if shape is None else f" of shape {tuple(shape)}")
+
+
+class OwnModel(nn.Module):
+    """A reader's model, held to what `study.train` asks of it."""
+
+    def __init__(self, make: MakeModel, n_classes: int) -> None:
+        super().__init__()
+        self.model = make if isinstance(make, nn.Module) else make(n_classes)
+        self.n_classes = n_classes
+        if self.model is make or not isinstance(self.model, nn.Module):
+            raise InputError(
+                "model must be a function that makes a torch.nn.Module from the number of "
+                "classes, since every seed needs a new network."
+            )
+        self.train()
+
+    def forward(self, images: Tensor) -> Tensor:
+        logits, shape = self.model(images), (len(images), self.n_classes)
+        if not isinstance(logits, Tensor) or logits.shape != shape:
+            raise InputError(
+                f"For images of shape {tuple(images.shape)}, your model must return logits of "
+                f"shape {shape}, not {described(logits)}."
+            )
+        return logits
+
+
 class Network(nn.Module):
     mean: Tensor
     deviation: Tensor
 
     def __init__(
-        self, method: Method, recipe: Recipe, n_classes: int, seed: int, device: torch.device
+        self,
+        method: Method,
+        recipe: Recipe,
+        n_classes: int,
+        seed: int,
+        device: torch.device,
+        model: MakeModel | None = None,
     ) -> None:
         super().__init__()
         with _GLOBAL_GENERATOR, torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
-            self.backbone, n_features = resolve_name(BACKBONES[recipe.backbone].build)(recipe)
-            self.head = resolve_name(method.head)(n_features, n_classes, method, recipe.batch_size)
+            if model is None:
+                self.backbone, n_features = resolve_name(BACKBONES[recipe.backbone].build)(recipe)
+                head = resolve_name(method.head)
+                self.head = head(n_features, n_classes, method, recipe.batch_size)
+            else:
+                self.backbone, self.head = OwnModel(model, n_classes), LogitsHead()
         channels = n_features if BACKBONES[recipe.backbone].takes_features else 3
+        # Until they are standardised, images run from 0 to 1, as a reader's model takes them.
         self.register_buffer("mean", torch.zeros(channels))
-        self.register_buffer("deviation", torch.ones(channels))
+        self.register_buffer("deviation", torch.full((channels,), 255.0))
         self.seed = seed
         self.device = device
         is_halved = recipe.precision == "mixed" and has_fast_bfloat16(device)
         self.number_type = torch.bfloat16 if is_halved else torch.float32
         self.is_compiled = False
-        self.layout = memory_format(device)
-        self.to(device, memory_format=self.layout)  # type: ignore[call-overload]
+        self.to(device)
+        self.layout = torch.contiguous_format  # in which a reader's `view` works
+        if model is None:
+            self.layout = memory_format(device)
+            self.to(memory_format=self.layout)  # type: ignore[call-overload]
 
     def standardise_like(self, images: np.ndarray) -> None:
         """Take each channel's mean and deviation from an even sample of the training images."""
@@ -82,8 +128,10 @@ class Network(nn.Module):
 
     def predictor(self) -> Callable[[np.ndarray], np.ndarray]:
         """A function from uint8 images to log probabilities, with a copy of the present weights."""
-        backbone, head = fold_batch_norm(self.backbone), copy.deepcopy(self.head)
-        backbone.to(dtype=self.number_type, memory_format=self.layout)  # type: ignore[call-overload]
+        backbone, head = copy.deepcopy(self.backbone).eval(), copy.deepcopy(self.head)
+        if not isinstance(backbone, OwnModel):  # whose layers may run in any order
+            fold_batch_norm(backbone)
+            backbone.to(dtype=self.number_type, memory_format=self.layout)
         pixels = _PIXELS_PER_BATCH.get(self.device.type, _PIXELS_PER_ACCELERATOR_BATCH)
 
         @torch.inference_mode()

@@ -1,6 +1,5 @@
 """ResNet-18 for small images, up to its pooled features."""
 
-import copy
 from itertools import pairwise
 
 from torch import Tensor, nn
@@ -48,12 +47,10 @@ def _halving_projection(narrow: int, wide: int) -> list[nn.Module]:
     return [nn.AvgPool2d(1, 2), nn.Conv2d(narrow, wide, 1, bias=False)]
 
 
-def fold_batch_norm(backbone: nn.Module) -> nn.Module:
-    """A copy for evaluation, with each BatchNorm merged into the convolution before it."""
-    folded = copy.deepcopy(backbone).eval()
-    for parent in list(folded.modules()):
+def fold_batch_norm(backbone: nn.Module) -> None:
+    """For evaluation, merge each BatchNorm into the convolution before it."""
+    for parent in list(backbone.modules()):
         for (conv_name, conv), (norm_name, norm) in pairwise(list(parent.named_children())):
             if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
                 setattr(parent, conv_name, fuse_conv_bn_eval(conv, norm))
                 setattr(parent, norm_name, nn.Identity())
-    return folded

@@ -94,3 +94,9 @@ class Duq(Method):
 METHODS: Named[type[Method]] = Named(
     "method", {"vanilla": Vanilla, "mc_dropout": McDropout, "duq": Duq}
 )
+# How a function that a reader gave to `study.add` is listed: it has no head, and no epochs.
+PREDICTOR, NO_CHECKPOINT = "predictor", "none"
+
+
+def method_title(name: str) -> str:
+    return "Predictor" if name == PREDICTOR else METHODS[name].title

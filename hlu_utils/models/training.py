@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 import torch
 
-from hlu_utils.errors import HluError
+from hlu_utils.errors import HluError, InputError
 from hlu_utils.models.batches import Augment, Batches, as_torchvision, from_torchvision
 from hlu_utils.models.losses import LOSSES, Loss
-from hlu_utils.models.network import Network
+from hlu_utils.models.network import MakeModel, Network, described
 from hlu_utils.models.settings import Method, Recipe
 from hlu_utils.models.step_check import checked_number_type
 
+MakeOptimizer = Callable[[list[torch.nn.Parameter]], torch.optim.Optimizer]
 # In nats. A trained network is nowhere near it, and an exploded one can stay finite far below it.
 ABSURD_LOG_LIKELIHOOD = -1000
 
@@ -35,6 +36,17 @@ def best_epoch(curve: list[dict[str, float]]) -> int:
     return 1 + int(np.argmax([epoch["validation_accuracy"] for epoch in curve]))
 
 
+def sgd(parameters: list[torch.nn.Parameter], recipe: Recipe, fused: bool) -> torch.optim.SGD:
+    return torch.optim.SGD(
+        parameters,
+        lr=recipe.learning_rate,
+        momentum=recipe.momentum,
+        nesterov=recipe.nesterov,
+        weight_decay=recipe.weight_decay,
+        fused=fused,
+    )
+
+
 class Trainer:
     def __init__(
         self,
@@ -47,27 +59,33 @@ class Trainer:
         copies: bool = False,
         loss: Loss | None = None,
         augment: Augment | None = None,
+        model: MakeModel | None = None,
+        optimizer: MakeOptimizer | None = None,
     ) -> None:
         self.recipe = recipe
         self.augment = augment
         self.seed = seed
         self.batches = Batches(images, weights, copies, recipe, device)
-        self.network = Network(method, recipe, weights.shape[1], seed, device)
-        self.network.standardise_like(images)
+        self.network = Network(method, recipe, weights.shape[1], seed, device, model)
+        if model is None:
+            self.network.standardise_like(images)
         if device != torch.device("cpu"):
             self.network.number_type = checked_number_type(images, weights, method, recipe, device)
         is_float16 = self.network.number_type == torch.float16
         self.scaler = torch.GradScaler(device.type, enabled=is_float16)
         # As a plain function, or a loss that is a module would be trained and saved with the head.
         self.network.head.criterion = partial(loss or LOSSES[recipe.loss])
-        self.optimizer = torch.optim.SGD(
-            self.network.parameters(),
-            lr=recipe.learning_rate,
-            momentum=recipe.momentum,
-            nesterov=recipe.nesterov,
-            weight_decay=recipe.weight_decay,
-            fused=True,
-        )
+        self.parameters = [each for each in self.network.parameters() if each.requires_grad]
+        # Fused SGD leaves its momentum unset if it skips a first step, which overflows in float16.
+        optimizer = optimizer or partial(sgd, recipe=recipe, fused=not is_float16)
+        self.optimizer = optimizer(list(self.parameters))
+        groups = getattr(self.optimizer, "param_groups", [])
+        if {each for group in groups for each in group["params"]}.isdisjoint(self.parameters):
+            raise InputError(
+                "optimizer must return a torch optimiser of the parameters that it is given, "
+                f"not {described(self.optimizer)} without them."
+            )
+        self.highest_rates = [group["lr"] for group in groups]
         self.curve: list[dict[str, float]] = []
         self.best_weights: dict[str, torch.Tensor] = {}
 
@@ -85,13 +103,14 @@ class Trainer:
         batches = self.batches.epoch(self.seed, epoch)
         for step, (images, weights) in enumerate(batches, start=epoch * len(self.batches)):
             factor = learning_rate_factor(self.recipe.schedule, step, total_steps)
-            self.optimizer.param_groups[0]["lr"] = self.recipe.learning_rate * factor
+            for group, rate in zip(self.optimizer.param_groups, self.highest_rates, strict=True):
+                group["lr"] = rate * factor
             if self.augment:
                 images, weights = self.augment(as_torchvision(images), weights, for_augment)
                 images = from_torchvision(images)
             loss = self.network.loss(images, weights, step, generator)
             self.optimizer.zero_grad()
-            self.scaler.scale(loss).backward(inputs=self.optimizer.param_groups[0]["params"])
+            self.scaler.scale(loss).backward(inputs=self.parameters)
             self.scaler.step(self.optimizer)
             self.scaler.update()
             total_loss += loss.detach()

@@ -63,6 +63,11 @@ def _columns(by_test_set: Mapping[str, list], combine: Any, names: tuple[str, ..
     }
 
 
+def stored_checkpoint(run: Run, record: Record, wanted: str) -> str:
+    """A predictor's record has one, or equal copies under each of its study's."""
+    return wanted if run.is_trained else next(iter(record["reliability"]))
+
+
 def record_path(results: Path, key: str) -> Path:
     return results / "runs" / f"{key}.json"
 

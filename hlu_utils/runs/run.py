@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hlu_utils.labels.labelling import Labelling
-from hlu_utils.models.settings import Method, Recipe
+from hlu_utils.models.settings import PREDICTOR, Method, Recipe
 from hlu_utils.runs.conditions import Evaluation
 from hlu_utils.runs.keys import key_of
 from hlu_utils.runs.store import Store
@@ -23,7 +23,12 @@ class Run:
     evaluation: Evaluation
     training_key_in_version_1: str
     code: str | None = None  # the fingerprint of a reader's own functions
-    is_trained: bool = True  # otherwise her function predicts, whatever the recipe
+    has_own_model: bool = False
+
+    @property
+    def is_trained(self) -> bool:
+        """Otherwise her function predicts, whatever the recipe."""
+        return self.method != PREDICTOR
 
     @property
     def training_key(self) -> str:

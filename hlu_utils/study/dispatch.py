@@ -92,5 +92,5 @@ def dispatch(runs: list[Run], params: Parameters, code: bytes | None, whole: boo
             "\n".join(sorted(diverged))
             + "\nAn average without these runs would mislead, so no table was written. The other "
             "runs are kept. Lower learning_rate (for DUQ, duq_learning_rate or duq_penalty)."
-            + (" Or look in your own loss or augment for a log or root of 0." if code else "")
+            + (" Or look for a high rate, or a log of 0, in your own functions." if code else "")
         )

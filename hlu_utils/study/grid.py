@@ -3,7 +3,7 @@
 from hlu_utils.errors import InputError
 from hlu_utils.labels.labelling import why_impossible
 from hlu_utils.labels.schemes import is_built_in, scheme_named
-from hlu_utils.models.settings import METHODS, Recipe
+from hlu_utils.models.settings import METHODS, PREDICTOR, Recipe
 from hlu_utils.named import suggestion
 from hlu_utils.runs.conditions import fetch_shift_files
 from hlu_utils.runs.predictions import is_done, is_whole_archive, predictions_path
@@ -71,6 +71,8 @@ class Grid:
             advice = "Add it to schemes." if is_built_in(str(scheme)) else suggestion(scheme, runs)
             raise InputError(f"This study has no scheme {scheme!r}. {advice}")
         methods = list(dict.fromkeys(run.method for run in runs[scheme]))
+        if methods == [PREDICTOR]:  # it stands beside every method
+            return runs[scheme]
         if method is not None and method not in methods:
             raise InputError(f"{scheme} has no method {method!r} here, only {', '.join(methods)}.")
         return [run for run in runs[scheme] if every_method or run.method == (method or methods[0])]

@@ -1,15 +1,17 @@
 """`study.train` and `study.add`: from what a reader brings to finished, listed runs."""
 
+import pickle
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import torch
 from tqdm import tqdm
 
 from hlu_utils.errors import InputError
+from hlu_utils.models.batches import scaled
 from hlu_utils.models.devices import choose_device
-from hlu_utils.models.settings import BACKBONES, METHODS
+from hlu_utils.models.network import described
+from hlu_utils.models.settings import BACKBONES, NO_CHECKPOINT, method_title
 from hlu_utils.runs.keys import key_of
 from hlu_utils.runs.records import Record
 from hlu_utils.runs.run import Run
@@ -18,38 +20,50 @@ from hlu_utils.study.grid import Grid
 from hlu_utils.study.own import functions, index
 from hlu_utils.study.own.fingerprint import Tracer
 from hlu_utils.study.own.index import Fingerprints, OwnScheme
+from hlu_utils.study.own_code import OwnCode, seeded_globals
+from hlu_utils.study.parameters import Parameters
 from hlu_utils.study.perform import predict_and_score
+from hlu_utils.study.trained import OWN_MODELS
 
 _TRIAL_IMAGES = 32
 
 
 def train_own(
-    grid: Grid, name: str, weights: Any, loss: Any, augment: Any, validation_labels: Any
+    grid: Grid, name: str, weights: Any, validation_labels: Any, **given: Any
 ) -> dict[Run, Record]:
+    """`given` are her loss, augment, model and optimizer, each a function or None."""
     params, dataset = grid.params, grid.inputs.dataset
     index.check_name(name, params)
-    _check_fit(grid, loss, augment)
+    given = {part: function for part, function in given.items() if function is not None}
+    _check_fit(params, given)
     arrays = _per_seed(weights, functions.checked_weights, grid)
-    labels = (
-        {}
-        if validation_labels is None
-        else _per_seed(validation_labels, functions.checked_labels, grid)
-    )
+    labels = {}
+    if validation_labels is not None:
+        labels = _per_seed(validation_labels, functions.checked_labels, grid)
     code, packed = None, None
-    if loss is not None or augment is not None:
-        first = arrays[min(arrays)]
+    if given:
+        first = scaled(arrays[min(arrays)])
         rows = np.linspace(0, len(first) - 1, min(params.batch_size, len(first))).astype(int)
         device = choose_device("cpu" if params.scheduler else params.device)
-        parts = dataset.train.images[rows], np.float32(first[rows] / first.sum(axis=1).mean())
-        batch = (torch.tensor(part, device=device) for part in parts)
-        code, packed = functions.prepare(functions.OwnCode(loss, augment), *batch)
+        trial = dataset.train.images[rows], first[rows], params.recipe(backbone="resnet"), device
+        code, packed = functions.prepare(OwnCode(**given), *trial)
+        if "model" in given:
+            OWN_MODELS[code] = pickle.loads(packed).model
     entry = OwnScheme(
         _saved(arrays, grid),
         all((each == each.round()).all() for each in arrays.values()),
         _saved(labels, grid),
         code,
-        has_loss=loss is not None,
+        has_loss="loss" in given,
+        has_model="model" in given,
     )
+    if not (methods := entry.methods(params)):
+        raise InputError("DUQ has a loss of its own. Add vanilla to methods.")
+    if others := ", ".join(method_title(each) for each in params.methods if each not in methods):
+        why = (
+            "your model has its own last layer" if "model" in given else "it has a loss of its own"
+        )
+        notice(f"{name} is trained as {', '.join(methods)} only, and not with {others}: {why}.")
     return _listed(grid, name, entry, lambda runs: grid.complete(runs, packed, whole=bool(packed)))
 
 
@@ -66,12 +80,12 @@ def add_own(grid: Grid, name: str, predict: Callable) -> dict[Run, Record]:
 
     def complete(runs: list[Run]) -> dict[Run, Record]:
         for run in tqdm(grid.missing(runs, whole=True), "Predicting", unit="seed", disable=None):
-            predictors = dict.fromkeys(run.evaluation.checkpoints, checked[run.seed])
+            predictors = {NO_CHECKPOINT: checked[run.seed]}
             with grid.store.lock(run.training_key):
                 predict_and_score(run, grid.inputs, predictors, {"seconds": {}, "curve": []})
         return grid.stored(runs)
 
-    entry = OwnScheme(code=codes, method=params.methods[0], added_under=index.setting_of(params))
+    entry = OwnScheme(code=codes, added_under=index.setting_of(params))
     return _listed(grid, name, entry, complete)
 
 
@@ -88,13 +102,11 @@ def _listed(grid: Grid, name: str, entry: OwnScheme, complete: Callable) -> dict
     return records
 
 
-def _check_fit(grid: Grid, loss: Any, augment: Any) -> None:
-    methods = [METHODS[method] for method in grid.params.methods]
-    if loss is not None and (fixed := [each.title for each in methods if not each.takes_loss]):
-        if len(fixed) == len(methods):
-            raise InputError(f"{fixed[0]} has a loss of its own. Add vanilla to methods.")
-        notice(f"{', '.join(fixed)} has a loss of its own, so it is not trained with yours.")
-    if augment is not None and BACKBONES[grid.params.backbone].takes_features:
+def _check_fit(params: Parameters, given: dict[str, Any]) -> None:
+    for part, function in given.items():
+        if not callable(function):
+            raise InputError(f"{part} must be a function, not {described(function)}.")
+    if "augment" in given and "model" not in given and BACKBONES[params.backbone].takes_features:
         raise InputError("augment needs backbone: resnet, since the encoder sees each image once.")
 
 
@@ -104,7 +116,7 @@ def _per_seed(given: Any, check: Callable, grid: Grid) -> dict[int, np.ndarray]:
         return {-1: check(given, grid.inputs.dataset)}
     arrays = {}
     for seed in grid.params.seeds:
-        with functions.seeded_globals(seed):
+        with seeded_globals(seed):
             arrays[seed] = np.array(check(given(seed), grid.inputs.dataset))
     return arrays
 

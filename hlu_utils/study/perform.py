@@ -31,8 +31,8 @@ from hlu_utils.runs.predictions import (
 from hlu_utils.runs.run import Run
 from hlu_utils.runs.store import notice, writing
 from hlu_utils.study.inputs import Inputs
-from hlu_utils.study.own.functions import OwnCode, seeded_globals
 from hlu_utils.study.own.index import load_array
+from hlu_utils.study.own_code import OwnCode, seeded_globals
 from hlu_utils.study.parameters import Parameters
 
 Predict = Callable[[np.ndarray], np.ndarray]
@@ -64,7 +64,8 @@ def perform(
             if not is_done(run, inputs.store, whole):
                 report(0)
                 own = pickle.loads(code) if code else OwnCode()
-                _finish(run, inputs, *train(run, inputs, report, own))
+                with seeded_globals(run.seed if run.code else None):
+                    _finish(run, inputs, *train(run, inputs, report, own))
     except Timeout:
         return False
     return True
@@ -88,7 +89,7 @@ def train(
     )
     device = devices.choose_device(inputs.params.device)
     settings = (run.method_settings, run.recipe, run.seed, device, labelling.copies)
-    trainer = Trainer(images, weights, *settings, own.loss, own.augment)
+    trainer = Trainer(images, weights, *settings, own.loss, own.augment, own.model, own.optimizer)
     trainer.network.is_compiled = inputs.params.compile_network
     watched = memorisation.watched_rows(weights, dataset.train.labels)
 
@@ -122,9 +123,10 @@ def train(
 
 def _finish(run: Run, inputs: Inputs, trainer: Trainer, seconds: float) -> None:
     network = trainer.network
-    predictors = {"last": network.predictor()}
-    network.load_state_dict(trainer.best_weights)
-    predictors["best"] = network.predictor()
+    predictors = dict.fromkeys(run.evaluation.checkpoints, network.predictor())
+    if "best" in predictors and best_epoch(trainer.curve) < run.recipe.epochs:
+        network.load_state_dict(trainer.best_weights)
+        predictors["best"] = network.predictor()
     provenance = {
         "parameters": {
             name: plain(getattr(run, name))
@@ -155,7 +157,7 @@ def predict_and_score(
 ) -> None:
     """The last two stages, for any function from images to log probabilities per checkpoint."""
     start, dataset, store = time.perf_counter(), inputs.dataset, inputs.store
-    predicted: dict = {checkpoint: {} for checkpoint in run.evaluation.checkpoints}
+    predicted: dict = {checkpoint: {} for checkpoint in predictors}
     for condition, images in images_to_predict(run.evaluation, dataset, store):
         outputs, seen = {}, prepare(images)
         for checkpoint in predicted:

@@ -79,10 +79,10 @@ def run_of(
     seed: int,
     params: Parameters,
     dataset: Dataset,
-    loss: str = "cross_entropy",
     code: str | None = None,
+    **recipe: str,
 ) -> Run:
-    settings = params.method_settings(method), params.recipe(method, loss=loss)
+    settings = params.method_settings(method), params.recipe(method, **recipe)
     earlier = version1.training_key(
         dataset, labelling, method, *settings, seed, *filter(None, [code])
     )
@@ -97,7 +97,7 @@ def built_in_runs(name: str, params: Parameters, dataset: Dataset) -> list[Run]:
     methods = params.methods if name in PAPER_SCHEMES else [scheme.method or params.methods[0]]
     changed = params.model_copy(update=dict(scheme.settings))
     return [
-        run_of(name, labelling, method, seed, changed, dataset, scheme.loss)
+        run_of(name, labelling, method, seed, changed, dataset, loss=scheme.loss)
         for method in methods
         for seed in params.seeds
     ]

@@ -10,8 +10,9 @@ import pandas as pd
 from hlu_utils.evaluation.claims import SHIFTS, why_no_verdict
 from hlu_utils.evaluation.metrics import METRICS, mean_scores
 from hlu_utils.evaluation.statistics import Interval, seed_differences, t_interval
+from hlu_utils.models.settings import NO_CHECKPOINT, PREDICTOR
 from hlu_utils.runs.predictions import Predictions
-from hlu_utils.runs.records import RECORDED, Record, truth_for
+from hlu_utils.runs.records import RECORDED, Record, stored_checkpoint, truth_for
 from hlu_utils.runs.run import Run
 from hlu_utils.study.inputs import Inputs
 
@@ -29,7 +30,10 @@ def per_seed(metrics: pd.DataFrame) -> pd.DataFrame:
 
 
 class Results:
-    """All but `metrics` and `curves` are at one checkpoint, by default the study's first."""
+    """All but `metrics` and `curves` are at one checkpoint, by default the study's first.
+
+    A predictor has no checkpoint and no method, so it stands beside each.
+    """
 
     def __init__(
         self, records: dict[Run, Record], inputs: Inputs, checkpoint: str | None = None
@@ -37,27 +41,34 @@ class Results:
         self.records, self.inputs = records, inputs
         self.method = inputs.params.methods[0]
         self.checkpoint = checkpoint or inputs.params.checkpoints[0]
+        self._runs = {(run.scheme, run.method, run.seed): run for run in records}
+        self._predictors = {run.scheme for run in records if not run.is_trained}
         self._per_image = cache(self._read_per_image)
 
     def predictions(self, run: Run) -> Predictions:
         return Predictions(self.records[run], run.evaluation, self.inputs.store)
 
+    def _stored_checkpoint(self, run: Run) -> str:
+        return stored_checkpoint(run, self.records[run], self.checkpoint)
+
     def _stack(self, frame_of: Callable[[Run, Record], pd.DataFrame]) -> pd.DataFrame:
         frames = [frame_of(run, record) for run, record in self.records.items()]
-        names = [(run.scheme, run.method, run.seed) for run in self.records]
-        stacked = pd.concat(frames, keys=names, names=RUN_COLUMNS)
+        stacked = pd.concat(frames, keys=list(self._runs), names=RUN_COLUMNS)
         return stacked.reset_index(RUN_COLUMNS).reset_index(drop=True)
 
     def _scores(self, run: Run, record: Record) -> pd.DataFrame:
         frame = pd.DataFrame(record["metrics"]["rows"], columns=record["metrics"]["columns"])
         if unrecorded := [name for name in METRICS if name not in RECORDED]:
             rows, tested, stored = [], run.evaluation, self.predictions(run)
-            for checkpoint in tested.checkpoints:
+            for checkpoint in frame.checkpoint.unique():
                 outputs = stored.log_probabilities(checkpoint, *tested.conditions)
                 for condition, log_p in zip(tested.conditions, outputs, strict=True):
                     truth = truth_for(condition, self.inputs.dataset, len(log_p))
                     rows.append(mean_scores(unrecorded, log_p, *truth) if len(log_p) else {})
             frame = frame.join(pd.DataFrame(rows, columns=unrecorded))
+        if not run.is_trained:
+            once = frame[frame.checkpoint == self._stored_checkpoint(run)]
+            return once.assign(checkpoint=NO_CHECKPOINT)
         return frame
 
     @cached_property
@@ -66,7 +77,7 @@ class Results:
 
     @cached_property
     def per_condition(self) -> pd.DataFrame:
-        return self.metrics[self.metrics.checkpoint == self.checkpoint]
+        return self.metrics[self.metrics.checkpoint.isin([self.checkpoint, NO_CHECKPOINT])]
 
     @cached_property
     def per_seed(self) -> pd.DataFrame:
@@ -82,30 +93,33 @@ class Results:
 
     def reliability(self) -> pd.DataFrame:
         return self._stack(
-            lambda _, record: pd.concat(
+            lambda run, record: pd.concat(
                 pd.DataFrame(bins).reset_index(names="bin").assign(test_set=test_set)
-                for test_set, bins in record["reliability"][self.checkpoint].items()
+                for test_set, bins in record["reliability"][self._stored_checkpoint(run)].items()
             )
         )
 
     def tempered(self) -> pd.DataFrame:
         """Per seed, after one temperature per run. A record of version 1 has no rows."""
 
-        def frame_of(_: Run, record: Record) -> pd.DataFrame:
-            found = record.get("tempered", {}).get(self.checkpoint, {"metrics": {}})
+        def frame_of(run: Run, record: Record) -> pd.DataFrame:
+            found = record.get("tempered", {}).get(self._stored_checkpoint(run), {"metrics": {}})
             frame = pd.DataFrame(found["metrics"], dtype=float).T.reset_index(names="test_set")
             return frame.assign(temperature=found.get("temperature", np.nan))
 
         return self._stack(frame_of)
 
     def _read_per_image(self, name: tuple, metric: str, test_set: str) -> np.ndarray:
-        run = next(run for run in self.records if (run.scheme, run.method, run.seed) == name)
+        run = self._runs[name]
         return self.predictions(run).per_image(
-            self.checkpoint, test_set, metric, self.inputs.dataset
+            self._stored_checkpoint(run), test_set, metric, self.inputs.dataset
         )
 
     def _with_method(self, side: Side, method: str | None = None) -> tuple[str, str]:
-        return (side, method or self.method) if isinstance(side, str) else side
+        scheme, method = (side, method) if isinstance(side, str) else side
+        if scheme in self._predictors:
+            return scheme, PREDICTOR
+        return scheme, method if method and method != PREDICTOR else self.method
 
     def paired(self, first: Side, second: Side, metric: str, test_set: str) -> np.ndarray:
         """First minus second, as (n_seeds, n_images). Empty unless every run has predictions."""

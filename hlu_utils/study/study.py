@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Callable, Iterable, Mapping
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -14,11 +14,12 @@ from hlu_utils.errors import InputError, first_few
 from hlu_utils.evaluation.metrics import METRICS
 from hlu_utils.evaluation.statistics import Interval
 from hlu_utils.labels.labelling import why_impossible
+from hlu_utils.models.settings import PREDICTOR
 from hlu_utils.named import Named
 from hlu_utils.runs.conditions import VALIDATION, Condition
 from hlu_utils.runs.folder import check_replaceable, write_files
 from hlu_utils.runs.predictions import Predictions, is_whole_archive
-from hlu_utils.runs.records import Record
+from hlu_utils.runs.records import Record, stored_checkpoint
 from hlu_utils.runs.run import Run
 from hlu_utils.runs.store import notice
 from hlu_utils.spreadsheets import csv_bytes
@@ -33,6 +34,9 @@ from hlu_utils.study.parameter_sources import (
 from hlu_utils.study.parameters import LISTS, RUNNING, Parameters
 from hlu_utils.study.plan import labelling_of
 from hlu_utils.study.results import Results
+
+if TYPE_CHECKING:
+    from hlu_utils.models.batches import WeightedImages
 
 
 class Study:
@@ -81,6 +85,12 @@ class Study:
             raise InputError(f"{scheme} is not available: {reason}.")
         return np.array(self.inputs.weights(labelling, int(seed)))
 
+    def torch_dataset(self, scheme: str, seed: int = 0) -> "WeightedImages":
+        """For a `DataLoader`: each training image with a built-in scheme's label weights."""
+        from hlu_utils.models.batches import WeightedImages
+
+        return WeightedImages(self.data.images, self.weights(scheme, seed))
+
     def train(
         self,
         weights: np.ndarray | Callable[[int], np.ndarray],
@@ -89,16 +99,20 @@ class Study:
         loss: Callable | None = None,
         augment: Callable | None = None,
         validation_labels: np.ndarray | Callable[[int], np.ndarray] | None = None,
+        model: Callable | None = None,
+        optimizer: Callable | None = None,
     ) -> pd.DataFrame:
         """Train every method and seed in your own way, and return their rows of `metrics`.
 
-        `weights` may be a function of the seed. `loss(logits, weights)` gives a scalar, and
-        `augment(images, weights, generator)` gives both back. From then on the scheme stands
-        beside the built-in ones, for this output folder.
+        `weights` may be a function of the seed. `loss(logits, weights)` gives a scalar,
+        `augment(images, weights, generator)` gives both back, `model(n_classes)` a network and
+        `optimizer(parameters)` its optimiser. From then on the scheme stands beside the built-in
+        ones, for this output folder.
         """
         from hlu_utils.study.own_runs import train_own
 
-        records = train_own(self.grid, name, weights, loss, augment, validation_labels)
+        given = {"loss": loss, "augment": augment, "model": model, "optimizer": optimizer}
+        records = train_own(self.grid, name, weights, validation_labels, **given)
         return Results(records, self.inputs).metrics
 
     def add(self, predict: Callable[[np.ndarray, int], np.ndarray], name: str) -> pd.DataFrame:
@@ -123,19 +137,18 @@ class Study:
         checkpoint: str | None = None,
     ) -> np.ndarray:
         """(n, n_classes) probabilities for the first n images of `dataset.test`."""
-        run, checkpoint = self._run(scheme, method, seed), checkpoint or self.params.checkpoints[0]
-        if checkpoint not in self.params.checkpoints:
-            raise InputError(f"This study has no checkpoint {checkpoint!r}. Add it to checkpoints.")
+        run, checkpoint = self._run(scheme, method, seed), self._checkpoint(checkpoint)
         wanted = _condition(run, test_set, condition, level)
         record = self.grid.complete([run])[run]
         stored = Predictions(record, run.evaluation, self.inputs.store)
+        checkpoint = stored_checkpoint(run, record, checkpoint)
         if not len(log_p := stored.log_probabilities(checkpoint, wanted)[0]):
             raise self._not_kept(run, record, f"predictions for {wanted.test_set} images")
         return np.exp(log_p.astype(float))
 
     def model(self, scheme: str, method: str | None = None, seed: int = 0) -> Callable:
         """The trained network, as a function from uint8 images to probabilities."""
-        from hlu_utils.study.trained import Model
+        from hlu_utils.study.trained import OWN_MODELS, Model
 
         run = self._run(scheme, method, seed)
         if not run.is_trained:
@@ -143,7 +156,10 @@ class Study:
         record = self.grid.complete([run])[run]
         if "published" in record or not is_whole_archive(run.weights_path(self.inputs.store)):
             raise self._not_kept(run, record, "weights")
-        return Model(run, self.params, self.dataset.n_classes, self.data.images.shape[1])
+        if run.has_own_model and run.code not in OWN_MODELS:
+            raise InputError(f"{scheme} needs your model's code. Run the cell that made it again.")
+        side = self.data.images.shape[1]
+        return Model(run, self.params, self.dataset.n_classes, side, OWN_MODELS.get(run.code))
 
     def compare(
         self,
@@ -152,16 +168,20 @@ class Study:
         metric: str = "accuracy",
         test_set: str = "corruption",
         method: str | None = None,
+        checkpoint: str | None = None,
     ) -> Interval:
         """Scheme `a` minus `b`, paired by seed: the `effect`, with `low` and `high` at 95%."""
-        needs_votes = METRICS[metric].against_votes
-        first = self.grid.runs_of(a, method)
-        second = self.grid.runs_of(b, method or first[0].method)
+        needs_votes, checkpoint = METRICS[metric].against_votes, self._checkpoint(checkpoint)
+        if method is None:  # the first that both have
+            ours, theirs = ([r.method for r in self.grid.runs_of(s, None, True)] for s in (a, b))
+            shared = [each for each in ours if each in theirs]
+            method = next((m for m in (*shared, *ours, *theirs) if m != PREDICTOR), None)
+        first, second = self.grid.runs_of(a, method), self.grid.runs_of(b, method)
         Named("test set", {c.test_set: c for c in first[0].evaluation.conditions})[test_set]
         if needs_votes and (test_set != "clean" or not self.dataset.test.has_several_votes):
             raise InputError(f"{metric} needs several votes per image, on test_set='clean'.")
-        results = Results(self.grid.complete(first + second), self.inputs)
-        return results.difference((a, first[0].method), (b, first[0].method), metric, test_set)
+        results = Results(self.grid.complete(first + second), self.inputs, checkpoint)
+        return results.difference((a, first[0].method), (b, second[0].method), metric, test_set)
 
     def sweep(self, **values: Iterable[Any]) -> pd.DataFrame:
         """The metrics under every combination of the values, with a column per swept key."""
@@ -208,6 +228,11 @@ class Study:
         for name, reason in self.grid.left_out().items():
             if name not in self.params.schemes:
                 notice(f"{name} is left out, as {reason}.")
+
+    def _checkpoint(self, name: str | None) -> str:
+        if name and name not in self.params.checkpoints:
+            raise InputError(f"This study has no checkpoint {name!r}. Add it to checkpoints.")
+        return name or self.params.checkpoints[0]
 
     def _run(self, scheme: str, method: str | None, seed: int) -> Run:
         runs = {run.seed: run for run in self.grid.runs_of(scheme, method)}

@@ -10,10 +10,13 @@ import torch
 from hlu_utils.data.arrays import checked_images
 from hlu_utils.errors import InputError
 from hlu_utils.models.devices import choose_device
-from hlu_utils.models.network import Network
+from hlu_utils.models.network import MakeModel, Network
 from hlu_utils.runs.run import Run
 from hlu_utils.study.inputs import Inputs
 from hlu_utils.study.parameters import Parameters
+
+# A reader's models as they were when she trained them, by their runs' `code`. No code is stored.
+OWN_MODELS: dict[str | None, MakeModel] = {}
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,7 @@ class Model:
     params: Parameters
     n_classes: int
     side: int
+    own_model: MakeModel | None
 
     def __repr__(self) -> str:
         return f"Model({self.run})"
@@ -44,6 +48,7 @@ class Model:
 def _load(model: Model) -> Callable[[np.ndarray], np.ndarray]:
     run, device = model.run, choose_device(model.params.device)
     saved = torch.load(run.weights_path(Inputs(model.params).store), device, weights_only=True)
-    network = Network(run.method_settings, run.recipe, model.n_classes, run.seed, device)
+    settings = run.method_settings, run.recipe, model.n_classes, run.seed
+    network = Network(*settings, device, model.own_model)
     network.load_state_dict(saved[model.params.checkpoints[0]])
     return network.predictor()

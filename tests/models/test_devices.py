@@ -101,12 +101,16 @@ def test_a_device_that_computes_wrongly_trains_nothing(batch, old_card, spoil):
         training.Trainer(*batch, Vanilla(), RECIPE, 0, STAND_IN)
 
 
-def test_float16_learns_with_a_scaled_loss_and_resumes_with_its_scale(batch, old_card):
+def test_float16_learns_after_a_first_step_that_overflows_and_resumes_with_its_scale(
+    batch, old_card, monkeypatch
+):
+    # Memory that nothing has set is often 0, which would hide an unset momentum.
+    monkeypatch.setattr(torch, "empty_like", lambda like: torch.full_like(like, torch.nan))
     unbroken, resumed = (training.Trainer(*batch, Vanilla(), RECIPE, 0, STAND_IN) for _ in "ab")
-    unbroken.scaler = torch.GradScaler("cpu", init_scale=64.0)
+    unbroken.scaler = torch.GradScaler("cpu", init_scale=2.0**30, backoff_factor=2.0**-24)
     first = unbroken.train_epoch(0)
     resumed.restore(copy.deepcopy(unbroken.state()))
-    assert resumed.scaler.get_scale() == 64
+    assert resumed.scaler.get_scale() == 64  # so one step overflowed
     assert resumed.train_epoch(1) == unbroken.train_epoch(1) < first
 
 

@@ -180,7 +180,7 @@ def test_a_name_never_shows_the_result_of_other_code_or_settings(tiny, trained):
     study.train(study.weights("clean"), "mine", loss=run_cell(CELL)["loss"])
     assert set(Study(tiny, schemes="clean").metrics().scheme) == {"clean", "mine"}
     assert set(Study(tiny, schemes="clean", epochs=1).metrics().scheme) == {"clean"}
-    with pytest.raises(HluError, match="your own loss"):
+    with pytest.raises(HluError, match="your own functions"):
         study.train(study.weights("clean"), "mine", loss=lambda x, w: -1e30 * x.square().mean())
     assert set(study.metrics().scheme) == {"clean"}
 

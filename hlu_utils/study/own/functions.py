@@ -1,11 +1,10 @@
 """A reader's weights and functions: tried out and given a key before any long work."""
 
 import pickle
-import random
 import uuid
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from abc import ABCMeta
+from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from io import BytesIO
 from typing import Any
@@ -13,44 +12,24 @@ from typing import Any
 import cloudpickle
 import numpy as np
 import torch
+from torch.nn.parameter import is_lazy
 
 from hlu_utils.data.dataset import Dataset
 from hlu_utils.errors import InputError, first_few
 from hlu_utils.labels.dilution import shares
 from hlu_utils.models.batches import Augment, as_torchvision
 from hlu_utils.models.losses import Loss
+from hlu_utils.models.network import described
+from hlu_utils.models.settings import Recipe, Vanilla
+from hlu_utils.models.training import Trainer
 from hlu_utils.runs.keys import key_of
 from hlu_utils.runs.store import notice
 from hlu_utils.study.own.fingerprint import Tracer, UntraceableError
+from hlu_utils.study.own_code import OwnCode, seeded_globals
 
 SMALLEST_PROBABILITY = 1e-12  # in place of a predictor's 0, whose logarithm no mean survives
 _CACHED_FUNCTION = type(cache(len))
 _UNTRACEABLE = (UntraceableError, ImportError, RecursionError, ValueError)
-
-
-@dataclass(frozen=True)
-class OwnCode:
-    loss: Loss | None = None
-    augment: Augment | None = None
-    keeps_state: bool = False  # calling it changes it
-
-
-@contextmanager
-def seeded_globals(seed: int | None) -> Iterator[None]:
-    """Her function may draw from the libraries' global generators, and must repeat all the same."""
-    if seed is None:
-        yield
-        return
-    states = random.getstate(), np.random.get_state()  # noqa: NPY002
-    try:
-        with torch.random.fork_rng(devices=[]):
-            random.seed(seed)
-            np.random.seed(seed)  # noqa: NPY002
-            torch.manual_seed(seed)
-            yield
-    finally:
-        random.setstate(states[0])
-        np.random.set_state(states[1])  # noqa: NPY002
 
 
 def checked_weights(weights: Any, dataset: Dataset) -> np.ndarray:
@@ -96,11 +75,6 @@ def _state_of(code: OwnCode) -> object:
         return object()  # equal to nothing else
 
 
-def _describe(value: Any) -> str:
-    shape = getattr(value, "shape", None)
-    return f"a {type(value).__name__}" + ("" if shape is None else f" of shape {tuple(shape)}")
-
-
 def _try_augment(augment: Augment, images: torch.Tensor, weights: torch.Tensor) -> tuple:
     returned: Any = augment(images.clone(), weights.clone(), torch.Generator().manual_seed(0))
     parts = returned if isinstance(returned, tuple | list) else [returned]
@@ -109,7 +83,7 @@ def _try_augment(augment: Augment, images: torch.Tensor, weights: torch.Tensor) 
         raise InputError(
             f"augment must return images and weights as it got them, tensors of shape "
             f"{tuple(images.shape)} and {tuple(weights.shape)}, "
-            f"not {' and '.join(map(_describe, parts))}."
+            f"not {' and '.join(map(described, parts))}."
         )
     if not all(part.dtype == torch.float32 and part.isfinite().all() for part in parts):
         raise InputError("augment must return float32 values, none of them NaN or infinite.")
@@ -121,7 +95,7 @@ def _try_loss(loss: Loss, weights: torch.Tensor) -> tuple:
     value = loss(logits.clone(), weights.clone())
     if not isinstance(value, torch.Tensor) or value.ndim:
         raise InputError(
-            f"loss must return a scalar tensor, not {_describe(value)}. "
+            f"loss must return a scalar tensor, not {described(value)}. "
             "Compute it with torch, and end with .mean()."
         )
     if not value.isfinite():
@@ -136,24 +110,29 @@ def _try_loss(loss: Loss, weights: torch.Tensor) -> tuple:
     return value, logits.grad
 
 
-def prepare(code: OwnCode, images: torch.Tensor, weights: torch.Tensor) -> tuple[str, bytes]:
+def prepare(
+    code: OwnCode, images: np.ndarray, weights: np.ndarray, recipe: Recipe, device: torch.device
+) -> tuple[str, bytes]:
     """The functions' key and their form for the workers, after a trial on this batch.
 
     The trial's results are in the key too, which catches what the fingerprint cannot see.
     """
-    for name, function in (("loss", code.loss), ("augment", code.augment)):
-        if function is not None and not callable(function):
-            raise InputError(f"{name} must be a function, not {_describe(function)}.")
     traced = trace(code, tracer := Tracer())
     copy = pickle.loads(_packed(code, tracer))  # so that the trial leaves hers as they are
     before = _state_of(copy)
     results: list[torch.Tensor] = []
-    batch = as_torchvision(images), weights
+    batch = as_torchvision(torch.tensor(images, device=device)), torch.tensor(weights).to(device)
     with seeded_globals(0), torch.enable_grad():
         if copy.augment:
             results += (batch := _try_augment(copy.augment, *batch))
         if copy.loss:
             results += _try_loss(copy.loss, batch[1])
+        if copy.model or copy.optimizer:
+            own = {"model": copy.model, "optimizer": copy.optimizer}
+            trainer = Trainer(images, weights, Vanilla(), recipe, 0, device, **own)
+            results += [each.clone() for each in trainer.parameters if not is_lazy(each)]
+            trainer.train_epoch(0)
+            trainer.network.predictor()(images)
     code = replace(code, keeps_state=_state_of(copy) != before)
     return key_of(traced, Tracer()(results)), _packed(code, tracer)
 
@@ -163,9 +142,10 @@ class _Pickler(cloudpickle.Pickler):
         if isinstance(value, _CACHED_FUNCTION):  # it would travel as a name that no worker knows
             return cache, (value.__wrapped__,)
         recipe = super().reducer_override(value)
-        if isinstance(recipe, tuple) and recipe[0].__name__.startswith("_make_skeleton"):
-            # With its tracking id, loading the copy would overwrite the methods of her own class.
-            return recipe[0], (*recipe[1][:-2], None, recipe[1][-1]), *recipe[2:]
+        if type(value) in (type, ABCMeta) and isinstance(recipe, tuple) and len(recipe) > 2:
+            # Always a new class: cloudpickle would load the copy's methods into her own.
+            start = {k: v for k, v in vars(value).items() if k in ("__module__", "__orig_bases__")}
+            return type(value), (value.__name__, value.__bases__, start), *recipe[2:]
         return recipe
 
 

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +10,8 @@ import numpy as np
 from hlu_utils.data.dataset import Dataset, fingerprint
 from hlu_utils.errors import InputError
 from hlu_utils.labels.labelling import Labelling
-from hlu_utils.labels.schemes import RESERVED, is_built_in, scheme_named, title_of
-from hlu_utils.models.settings import METHODS
+from hlu_utils.labels.schemes import SCHEMES, is_built_in, title_of
+from hlu_utils.models.settings import METHODS, PREDICTOR
 from hlu_utils.runs.keys import key_of, plain
 from hlu_utils.runs.records import FORMAT_VERSION, check_version
 from hlu_utils.runs.run import Run
@@ -33,7 +34,7 @@ class OwnScheme:
     validation: Fingerprints = None
     code: Fingerprints = None
     has_loss: bool = False
-    method: str | None = None  # under which a predictor is shown
+    has_model: bool = False
     added_under: str | None = None  # the study's setting, on which a predictor may rest
 
     def fits(self, params: Parameters) -> bool:
@@ -41,30 +42,31 @@ class OwnScheme:
         has_seeds = all(str(seed) in each for each in per_seed for seed in params.seeds)
         return has_seeds and self.added_under in (None, setting_of(params))
 
+    def methods(self, params: Parameters) -> list[str]:
+        if self.content is None or self.has_model:
+            return ["vanilla"]
+        return [name for name in params.methods if METHODS[name].takes_loss or not self.has_loss]
+
     def runs(self, name: str, params: Parameters, dataset: Dataset) -> list[Run]:
         copies = params.dilution_form == "copies" and self.whole_numbers
-        methods = [m for m in params.methods if METHODS[m].takes_loss or not self.has_loss]
+        backbone = "resnet" if self.has_model else params.backbone  # her model takes images
         runs = []
-        for method in (m for m in methods if self.method in (None, m)):
-            for seed in params.seeds:
-                content, validation, code = (
-                    value.get(str(seed)) if isinstance(value, dict) else value
-                    for value in (self.content, self.validation, self.code)
-                )
-                labelling = Labelling(
-                    "clean", copies=copies, content=content, validation=validation
-                )
-                run = run_of(name, labelling, method, seed, params, dataset, code=code)
-                runs.append(replace(run, is_trained=self.content is not None))
+        for method, seed in product(self.methods(params), params.seeds):
+            content, validation, code = (
+                value.get(str(seed)) if isinstance(value, dict) else value
+                for value in (self.content, self.validation, self.code)
+            )
+            labelling = Labelling("clean", copies=copies, content=content, validation=validation)
+            run = run_of(name, labelling, method, seed, params, dataset, code, backbone=backbone)
+            listed = method if self.content else PREDICTOR
+            runs.append(replace(run, method=listed, has_own_model=self.has_model))
         return runs
 
 
 def check_name(name: str, params: Parameters) -> None:
     if not isinstance(name, str) or not name.strip() or len(name) > 60 or not name.isprintable():
         raise InputError("name must be a line of text of at most 60 characters.")
-    taken = [*RESERVED, *params.schemes]
-    is_pool_variant = is_built_in(name) and "pool_fraction" in scheme_named(name).settings
-    if is_pool_variant or name in taken or name in map(title_of, taken):
+    if is_built_in(name) or name in map(title_of, [*SCHEMES, *params.schemes]):
         raise InputError(f"{name} is a built-in scheme. Give yours another name.")
 
 
@@ -93,6 +95,8 @@ def entries(store: Store, dataset: Dataset) -> dict[str, OwnScheme]:
     if not (path := _index_path(store, dataset)).exists():
         return {}
     check_version(index := json.loads(path.read_bytes()), path)
+    for entry in index["schemes"].values():
+        entry.pop("method", None)  # under which a predictor was once listed
     return {name: OwnScheme(**entry) for name, entry in index["schemes"].items()}
 
 
