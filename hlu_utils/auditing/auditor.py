@@ -5,6 +5,7 @@ import os
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -43,11 +44,7 @@ def audit(
     probability_source: str | None = None,
     probabilities: pd.DataFrame | None = None,
     features: pd.DataFrame | None = None,
-    image_column: str | None = None,
-    annotator_column: str | None = None,
-    label_column: str | list[str] | None = None,
-    no_label: str | int | list[str] | None = None,
-    form: str | None = None,
+    **hints: Any,
 ) -> Audit:
     """Better labels from annotators' votes: the tables `labels`, `weights` and `annotators`.
 
@@ -65,15 +62,7 @@ def audit(
     folder = None if out is None else Path(out).expanduser().resolve()
     if folder:
         _check_destination(folder, annotations)
-    collection = read_collection(
-        Path(images).expanduser(),
-        annotations,
-        image_column=_as_flag(image_column),
-        annotator_column=_as_flag(annotator_column),
-        label_column=_as_flag(label_column),
-        no_label=_as_flag(no_label),
-        form=form,
-    )
+    collection = read_collection(images, annotations, **hints)
     print(*collection.understood, sep="\n", flush=True)
     if probabilities is not None:
         opinion = opinions.from_probabilities(probabilities, collection)
@@ -90,13 +79,6 @@ def audit(
                 page = report_page(found, pictures).encode()
                 _write(store, [*map(csv_bytes, vars(result).values()), page])
     return result
-
-
-def _as_flag(value: object) -> str | None:
-    """A DataFrame's headers and labels may be numbers, and a list is the flag's commas."""
-    if isinstance(value, list | tuple):
-        return ",".join(map(str, value))
-    return None if value is None else str(value)
 
 
 def _examine(collection: Collection, opinion: opinions.Opinion, pictures: PictureCache) -> Findings:

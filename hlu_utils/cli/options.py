@@ -1,10 +1,15 @@
 """The flags that say how to read a folder and its table."""
 
-from collections.abc import Callable
+import os
+import shlex
+import subprocess
+from collections.abc import Callable, Mapping
 from functools import reduce
 from pathlib import Path
+from typing import Any
 
 import click
+from click.core import ParameterSource
 
 
 def together(*options: Callable) -> Callable:
@@ -16,9 +21,11 @@ def _joined(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> s
     return ",".join(values) if values else None
 
 
-table_options = together(
+table_arguments = together(
     click.argument("images", type=click.Path(path_type=Path)),
     click.argument("annotations", type=click.Path(path_type=Path), required=False),
+)
+table_flags = together(
     click.option("--image-column", metavar="NAME", help="The column that names the images."),
     click.option(
         "--annotator-column", metavar="NAME", help="The column that names the annotators."
@@ -37,5 +44,39 @@ table_options = together(
         callback=_joined,
         help="Labels that mean no answer; '' if only a blank does.",
     ),
-    click.option("--form", type=click.Choice(["long", "wide", "counts"]), help="The table's form."),
+    click.option(
+        "--form",
+        type=click.Choice(["long", "wide", "counts", "folders", "names"]),
+        help="The table's form. Without a table, what names the classes.",
+    ),
+    click.option("--sheet", metavar="NAME", help="The sheet of an xlsx file."),
+    click.option("--encoding", metavar="NAME", help="Of a text file.  [default: utf-8]"),
+    click.option(
+        "--keep-case/--merge-case", default=None, help="Whether A and a are two classes or one."
+    ),
 )
+table_options = together(table_arguments, table_flags)
+
+
+def command_with(call: click.Context, answer: Mapping[str, Any]) -> str:
+    """The command as it was typed, with these values changed or added."""
+    typed = {
+        name: value
+        for name, value in call.params.items()
+        if call.get_parameter_source(name) is ParameterSource.COMMANDLINE
+    }
+    if "assignments" in call.params:  # A study takes them as parameters.
+        kept = [a for a in call.params["assignments"] if a.partition("=")[0].strip() not in answer]
+        answer = {"assignments": (*kept, *(f"{key}={value}" for key, value in answer.items()))}
+    values = {**typed, **answer}
+    words = ["hlu", str(call.command.name)]
+    for parameter in sorted(call.command.params, key=lambda each: isinstance(each, click.Option)):
+        value = values.get(parameter.name or "")
+        for one in value if isinstance(value, tuple | list) else [] if value is None else [value]:
+            if isinstance(parameter, click.Argument):
+                words.append(str(one))
+            elif isinstance(one, bool):
+                words += parameter.opts[:1] if one else parameter.secondary_opts[:1]
+            else:
+                words += [parameter.opts[0], str(one)]
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)

@@ -48,9 +48,12 @@ class Parameters(BaseModel):
     annotator_column: str | None = parameter(None, "Its column of annotators")
     label_column: str | None = parameter(None, "Its column of labels, or several with commas")
     no_label: str | None = parameter(None, 'Labels that mean no answer; `""` if only a blank does')
-    form: Literal["long", "wide", "counts"] | None = parameter(
-        None, "The table's form: `long`, `wide` or `counts`"
+    form: Literal["long", "wide", "counts", "folders", "names"] | None = parameter(
+        None, "The table's form: `long`, `wide` or `counts`; without one, `folders` or `names`"
     )
+    sheet: str | None = parameter(None, "The sheet of an xlsx table")
+    encoding: str | None = parameter(None, "The encoding of a text table; unset, UTF-8")
+    keep_case: bool | None = parameter(None, "Whether `A` and `a` are two classes; unset, it asks")
     image_size: int = parameter(32, "Side of the training images, in pixels", ge=16, le=512)
     n_images: int | None = parameter(
         None, "Train and validate on the first so many; unset, on all", ge=100, le=50_000
@@ -178,7 +181,7 @@ class Parameters(BaseModel):
             if info.field_name == "corruptions" and value == ["all"]:
                 value = list(CORRUPTIONS)
         entries = value if isinstance(value, list) else [value]
-        is_switch = cls.model_fields[info.field_name].annotation is bool
+        is_switch = cls.model_fields[info.field_name].annotation in (bool, bool | None)
         if not is_switch and any(isinstance(entry, bool) for entry in entries):
             raise ValueError("is not a true/false switch")
         if value == "" and info.field_name != "no_label":

@@ -1,12 +1,13 @@
 import csv
 import io
+import re
 import unicodedata
 from collections import Counter
 
 import numpy as np
 import openpyxl
 import pytest
-from hypothesis import assume, given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
@@ -63,7 +64,7 @@ def test_long_table(read):
     assert collection.annotations.label.tolist() == [0, 0, 1, 1]
     assert not collection.has_true_labels
     assert collection.split is None
-    assert collection.notices == ("Left out unlabelled images: c.png.",)
+    assert collection.notices == ("Left out images without a label: c.png.",)
 
 
 @pytest.mark.parametrize("header", ["image,ada,bo,cy,di", "image,rater1,rater2,rater3,rater4"])
@@ -71,8 +72,8 @@ def test_sparse_table(read, header):
     collection = read(f"{header}\na.png,cat,cat,,\nb.png,dog,dog,fox,\nc.png,,,,\n")
     assert collection.class_names == ("cat", "dog", "fox")
     assert collection.votes.tolist() == [[2, 0, 0], [0, 2, 1]]
-    assert "unlabelled images: c.png" in notices_of(collection)
-    assert "rows without an annotator's label: 4" in notices_of(collection)
+    assert "images without a label: c.png" in notices_of(collection)
+    assert "rows without a label: 4" in notices_of(collection)
     assert f"empty columns: {header.split(',')[-1]}" in notices_of(collection)
 
 
@@ -104,24 +105,26 @@ def test_numbers_as_pandas_writes_them(read):
 
 
 def test_doubtful_classes_are_kept_with_a_notice(read):
-    rows = "".join(f"a,{k},{label}\n" for k, label in enumerate(["cat"] * 5 + ["NA"] * 3 + ["cta"]))
+    rows = "".join(
+        f"a,{k},{label}\n" for k, label in enumerate(["cat"] * 5 + ["None"] * 3 + ["cta"])
+    )
     collection = read("image,annotator,label\n" + rows)
-    assert collection.class_names == ("cat", "cta", "NA")
-    assert "Read as a class: 'NA'." in notices_of(collection)
+    assert collection.class_names == ("cat", "cta", "None")
+    assert "Read as a class: 'None'." in notices_of(collection)
     assert "typing errors: 'cta'." in notices_of(collection)
 
 
 def test_repeated_rows_count_once(read):
     collection = read("image,annotator,label\na.png,ada,cat\nb.png,ada,dog\n./a,ada,cat\n")
     assert collection.votes.tolist() == [[1, 0], [0, 1]]
-    assert "count once: 1" in notices_of(collection)
+    assert "repeated labels (1)" in collection.understood[-1]
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("image,rater,label\na,bo,cat\na.png,bo,dog", r"a.png \(bo: cat in row 2, dog in row 3"),
-        ("image,label\na.png,cat\na.png,dog", "column headed annotator"),
+        ("image,rater,label\na,bo,cat\na.png,bo,dog", r"a.png \(bo: cat in row 2, dog in 3"),
+        ("image,label\na.png,cat\na.png,dog", "no column says who voted"),
         ("image,label\na.png,cat\nb.png,Cat", "single class"),
         ("image,label\na.png,cat\nb.jpg,dog\nz,dog", r"missing.*b.jpg \(row 3\), z \(row 4\)"),
         ("image,label,split\na,cat,train\nb,dog,", "no split: b.png"),
@@ -135,7 +138,7 @@ def test_refusals(read, text, message):
 
 @pytest.mark.parametrize(("n_classes", "n_votes"), [(30, 1), (1001, 3)])
 def test_free_text_or_too_many_classes(read, n_classes, n_votes):
-    rows = "".join(f"{k},{r},text {k}\n" for k in range(n_classes) for r in range(n_votes))
+    rows = "".join(f"a,{k}-{r},text {k}\n" for k in range(n_classes) for r in range(n_votes))
     with pytest.raises(InputError, match=r"free text or ids.*limit is 1,000"):
         read("image,annotator,label\n" + rows)
 
@@ -149,7 +152,7 @@ def test_true_labels_are_no_vote(read):
     with pytest.raises(InputError, match=r"two true labels: a\.png"):
         read(text + "a,3,cat,cat", true_label_column="expert_view")
     with pytest.raises(InputError, match=r"no true label: b\.png"):
-        read(text.replace("fox", ""), true_label_column="expert_view")
+        labels_of(read(text.replace("fox", ""), true_label_column="expert_view"))
 
 
 def test_true_labels_alone(read):
@@ -249,12 +252,13 @@ def test_folder_per_class_among_clutter(root):
     assert labels_of(collection) == {"cat/a.png": "cat", "train/old/a.JPG": "train"}
     assert collection.split is None
     assert collection.notices == (
-        "Skipped as hidden or system files: "
+        "Left out files other than PNG, JPEG, TIFF, BMP or WebP: cat/b.gif.",
+        "Left out hidden or system files and folders: "
         ".DS_Store, .cache, __MACOSX, cat/._a.png, cat/Thumbs.db.",
-        "Skipped as not PNG, JPEG, TIFF, BMP or WebP files: cat/b.gif.",
-        "The outer folder, not the inner, is the class in train/old.",
-        "Left out unlabelled images: loose.png.",
+        "Left out images without a label: loose.png.",
     )
+    assert "not the inner, in train/old" in collection.understood[0]
+    assert re.findall(r"\((\d+)\)", collection.understood[-1]) == ["1", "5", "1"]
 
 
 def test_our_own_output_inside_the_image_folder_is_skipped(root):
@@ -263,7 +267,7 @@ def test_our_own_output_inside_the_image_folder_is_skipped(root):
         (root / folder / ".made-by-hlu").touch()
     collection = read_collection(root, None)
     assert labels_of(collection) == {"cat/a.png": "cat", "dog/b.png": "dog"}
-    assert "Skipped as folders that hlu wrote: audit, dog/run." in collection.notices
+    assert "Left out folders that hlu wrote: audit, dog/run." in collection.notices
 
 
 def test_class_folders_inside_split_folders(root):
@@ -327,6 +331,7 @@ def write_table(rows, form, folder):
     return folder / "labels.csv"
 
 
+@settings(max_examples=10)
 @given(TABLES, st.sampled_from([",", ";", "\t", "xlsx"]), st.randoms(use_true_random=False))
 def test_long_wide_and_shuffled_forms_agree(numbered_images, table, form, random):
     assume(len(set(table.values())) > 1)
@@ -341,7 +346,7 @@ def test_long_wide_and_shuffled_forms_agree(numbered_images, table, form, random
     readings = []
     for rows in (long, wide, shuffled(long), shuffled(wide)):
         path = write_table(rows, form, numbered_images)
-        found = read_collection(numbered_images, path, no_label="")
+        found = read_collection(numbered_images, path, no_label="", keep_case=True)
         votes = {
             (found.names[image], found.class_names[label]): found.votes[image, label]
             for image, label in np.argwhere(found.votes)

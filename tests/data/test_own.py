@@ -8,7 +8,8 @@ from hlu_utils import Study
 from hlu_utils.data.dataset import fingerprint
 from hlu_utils.data.images import Pictures
 from hlu_utils.data.own.collection import read_collection
-from hlu_utils.data.sources.own import own_dataset, read_files, read_resized
+from hlu_utils.data.own.hints import HINTS
+from hlu_utils.data.sources.own import load_own, read_files, read_resized
 from hlu_utils.errors import InputError
 from hlu_utils.report import wording
 from hlu_utils.report.overview import describe_data
@@ -26,10 +27,9 @@ def add_images(root, counts):
 
 
 def load(root, table=None, true_label_column=None):
-    collection = read_collection(root, table, true_label_column)
-    return own_dataset(
-        collection, read_resized(collection.pictures, collection.names.tolist(), 8), 0.2, 0.25
-    )
+    hints = dict.fromkeys(HINTS) | {"true_label_column": true_label_column}
+    sizes = {"image_size": 8, "test_fraction": 0.2, "validation_fraction": 0.25}
+    return load_own(root, table, keep=lambda _, work, *key: work(), **hints, **sizes)
 
 
 def test_seeded_stratified_split(tmp_path):

@@ -1,16 +1,12 @@
-import csv
 import re
 import zipfile
 
 import openpyxl
 import pytest
+from PIL import Image
 
-from hlu_utils.data.own.classes import find_classes
-from hlu_utils.data.own.columns import as_columns
-from hlu_utils.data.own.hints import Hints
-from hlu_utils.data.own.roles import find_roles
-from hlu_utils.data.own.rows import read_rows
-from hlu_utils.data.own.votes import list_votes
+from hlu_utils.data.own.collection import read_collection
+from hlu_utils.data.readings import UnclearError
 from hlu_utils.errors import InputError
 
 LONG = """image,annotator,label
@@ -25,22 +21,37 @@ WIDE = "image,ada,bo\na.png,cat,cat\nb.png,dog,cat\nc.png,dog,dog\n"
 VOTES = [tuple(line.split(",")) for line in LONG.splitlines()[1:]]
 
 
-def votes_in(path, true_label_column=None):
-    hints, notices = Hints(true_label_column), []
-    columns = as_columns(read_rows(path, None, notices))
-    table = list_votes(find_roles(columns, [], hints, notices), hints, notices)
-    find_classes(table, hints, notices)
-    votes = sorted((vote.image, vote.annotator.lower(), vote.value) for vote in table.votes)
-    return votes, " ".join(notices)
+@pytest.fixture(scope="module")
+def votes_in(tmp_path_factory):
+    root = tmp_path_factory.mktemp("images")
+    for stem in "abcd0123456789":
+        Image.new("L", (8, 8)).save(root / f"{stem}.png")
+
+    def votes_in(path, true_label_column=None, **hints):
+        found = read_collection(root, path, true_label_column, **hints)
+        given = found.annotations
+        votes = [
+            (found.names[image], given.annotator_names[who].lower(), found.class_names[label])
+            for image, who, label in zip(given.image, given.annotator, given.label, strict=True)
+        ]
+        return votes, " ".join(found.notices + found.understood)
+
+    return votes_in
 
 
 @pytest.fixture
-def read(tmp_path):
-    def read(text, true_label_column=None):
+def read(tmp_path, votes_in):
+    def read(text, true_label_column=None, **hints):
         (tmp_path / "labels.csv").write_bytes(text.encode())
-        return votes_in(tmp_path / "labels.csv", true_label_column)
+        return votes_in(tmp_path / "labels.csv", true_label_column, **hints)
 
     return read
+
+
+def answers_to(call, *arguments):
+    with pytest.raises(UnclearError) as asked:
+        call(*arguments)
+    return [reading.answer for reading in asked.value.readings]
 
 
 def with_header(text, header):
@@ -91,7 +102,7 @@ def test_form_changes_nothing(read, text, change):
 
 @pytest.mark.parametrize(
     "header",
-    ["task,worker,label", "File Name,Rater ID,Class", "path,WorkerId,answer", "file,coder,species"],
+    ["task,worker,label", "File Name,Rater ID,Class", "path,WorkerId,answer", "file,coder,choice"],
 )
 def test_synonyms(read, header):
     assert read(with_header(LONG, header))[0] == VOTES
@@ -101,16 +112,16 @@ def test_file_names_are_preferred_to_ids(read):
     assert read(with_index(WIDE.replace("image", "filename"), "image_id"))[0] == VOTES
 
 
-@pytest.mark.parametrize("header", ["image,label", "id,species"])
+@pytest.mark.parametrize("header", ["image,label", "id,class"])
 def test_one_label_per_image(read, header):
     votes, _ = read(f"{header}\n1,cat\n2,dog\n")
-    assert [(image, label) for image, _, label in votes] == [("1", "cat"), ("2", "dog")]
+    assert [(image, label) for image, _, label in votes] == [("1.png", "cat"), ("2.png", "dog")]
 
 
 def test_labels_are_text(read):
     labels = ["None", "NA", "007", "7", "a|b", "=SUM(A1)", "photo", "w;x;y;z"]
     rows = "".join(f"{k}.png,{label}\n" for k, label in enumerate(labels))
-    assert [label for *_, label in read("image,label\n" + rows)[0]] == labels
+    assert [label for *_, label in read("image,label\n" + rows, no_label="")[0]] == labels
 
 
 @pytest.mark.parametrize("text", [LONG, WIDE], ids=["long", "wide"])
@@ -120,14 +131,14 @@ def test_labels_are_text(read):
 def test_other_columns_are_ignored_with_a_notice_even_if_they_hold_classes(read, text, header):
     votes, notices = read(with_column(text, header, ["cat", "dog"]))
     assert votes == VOTES
-    assert re.search(f"Ignored columns[^:]*: {header}", notices)
+    assert re.search(f"columns that hold no votes: {header}", notices)
 
 
 def test_unknown_column_is_ignored_where_the_headers_are_clear(read):
     for text in (LONG, with_header(WIDE, "image,rater_1,rater_2")):
         votes, notices = read(with_column(text, "camera", ["left", "right"]))
         assert [label for *_, label in votes] == [label for *_, label in VOTES]
-        assert "labels: camera" in notices
+        assert "no votes: camera" in notices
 
 
 UNCLEAR = {
@@ -139,34 +150,32 @@ UNCLEAR = {
     "name beside numbered raters": with_column(
         with_header(WIDE, "image,rater1,rater2"), "cy", ["cat"]
     ),
-    "repeated header": with_header(WIDE, "image,rater,Rater"),
     "long, with unknown headers": with_header(LONG, "image,who,what"),
     "two annotator columns": with_column(LONG.replace("annotator", "rater"), "worker", ["x"]),
-    "annotator without label": "image,annotator\na.png,ada\n",
+    "the only other column": "image,species\na.png,cat\nb.png,dog\n",
+    "numbers under names": "image,ada,bo\na.png,0,0\nb.png,1,1\n",
+    "two labels' headers": "image,label,class\na.png,cat,0\nb.png,dog,1\n",
     "second opinion": "image,label,reviewer\na.png,cat,cat\nb.png,dog,cat\n",
     **{
         f"numbered classes under {header}": f"image,{header}\na.png,0,0\nb.png,1,1\nc.png,1,0\n"
         for header in ("annotator,reviewer", "Ann,Reviewer", "coder,expert", "label,reviewer")
     },
-    "no labels": "image,notes\na.png,dark\n",
     "counts per class": "image,cat,dog\na.png,3,0\nb.png,1,2\nc.png,0,3\nd.png,3,1\n",
     "one-hot": "image,class_0,class_1\na.png,1,0\nb.png,0,1\nc.png,1,0\n",
     "counts with blanks": "image,cat,dog\na.png,3,\nb.png,1,2\nc.png,,3\n",
     "names and labels in pairs": "image,rater_1,label_1\n"
-    + "".join(f"{k}.png,ada,cat\n" for k in range(10)),
+    + "".join(f"{k}.png,ada,{k % 2}\n" for k in range(10)),
 }
 
 
 @pytest.mark.parametrize("case", UNCLEAR)
-def test_columns_that_cannot_be_told_apart(read, case):
-    with pytest.raises(InputError, match=r"cannot be told apart.*annotator_1"):
-        read(UNCLEAR[case])
+def test_where_the_votes_are_not_known_it_asks_and_every_answer_is_enough(read, case):
+    for answer in answers_to(read, UNCLEAR[case]):
+        assert read(UNCLEAR[case], **answer)[0]
 
 
-def test_numbered_classes_from_named_annotators_are_not_taken_for_counts(read):
-    votes, notices = read("image,ada,bo,cy\na.png,0,0,1\nb.png,1,1,1\nc.png,0,0,0\nd.png,1,0,1\n")
-    assert len(votes) == 12
-    assert "one annotator each: ada, bo, cy" in notices
+def test_a_cell_of_any_length(read):
+    assert read(with_column(LONG, "notes", ["x" * 140_000]))[0] == VOTES
 
 
 @pytest.mark.parametrize("header", ["annotator,label", "worker,label", "rater_id,class"])
@@ -190,7 +199,9 @@ def test_short_rows_end_in_blanks(read):
         (with_column(WIDE, "split", ["train", "1"]), r"split column holds 1 \(row 3\)"),
         (LONG.partition("\n")[2], "No header"),
         ("", "No header"),
-        ("x" * (csv.field_size_limit() + 1), "No header"),
+        ("image,annotator\na.png,ada\n", "not clear which columns.*are: image, annotator"),
+        (with_header(WIDE, "image,rater,rater"), "Several columns.*headed rater"),
+        ("Name,a.png,b.png,c.png\nada,cat,dog,dog\n", "Transpose"),
         ("image,label\n", "no rows"),
     ],
     ids=lambda text: text[-25:],
@@ -208,13 +219,17 @@ def test_true_label_column_must_exist_and_use_the_same_classes(read):
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
-def test_other_encodings_are_refused(tmp_path, encoding):
-    (tmp_path / "labels.csv").write_text(LONG.replace("cat", "Möwe"), encoding=encoding)
-    with pytest.raises(InputError, match='"CSV UTF-8" or as xlsx'):
-        votes_in(tmp_path / "labels.csv")
+def test_another_encoding_is_asked_for_along_with_the_columns(tmp_path, votes_in, encoding):
+    text = LONG.replace("cat", "Möwe").replace("label", "Art")
+    (path := tmp_path / "labels.csv").write_text(text, encoding=encoding)
+    assert answers_to(votes_in, path) == [answer := {"encoding": encoding, "label_column": "Art"}]
+    assert {label for *_, label in votes_in(path, **answer)[0]} == {"Möwe", "dog"}
+    for wrong, message in (("ascii", "not ascii text"), ("klingon", "klingon is unknown")):
+        with pytest.raises(InputError, match=message):
+            votes_in(path, encoding=wrong)
 
 
-def test_missing_and_damaged_files(tmp_path):
+def test_missing_and_damaged_files(tmp_path, votes_in):
     with pytest.raises(InputError, match="is not a file"):
         votes_in(tmp_path / "labels.xlsx")
     (tmp_path / "labels.xlsx").write_text(LONG)
@@ -247,22 +262,22 @@ def saved(book, folder, replacements=()):
     return folder / "labels.XLSX"
 
 
-def test_xlsx_numbers_read_as_they_show(tmp_path):
+def test_xlsx_numbers_read_as_they_show(tmp_path, votes_in):
     book = workbook(labels="image,label")
     for row, value in enumerate([3, 4, "3", 7, 7, 2.5, True]):
         book.active.append([row, value])
     book.active["B5"].number_format = "000"
     votes, _ = votes_in(saved(book, tmp_path, [("<v>4</v>", "<v>4.0</v>")]))
-    assert [image for image, *_ in votes] == list("0123456")
+    assert [image[0] for image, *_ in votes] == list("0123456")
     assert [label for *_, label in votes] == ["3", "4", "3", "007", "7", "2.5", "True"]
 
 
-def test_xlsx_with_a_wrong_declared_size(tmp_path):
+def test_xlsx_with_a_wrong_declared_size(tmp_path, votes_in):
     wrong_size = [('dimension ref="A1:C7"', 'dimension ref="A1:B2"')]
     assert votes_in(saved(workbook(labels=LONG), tmp_path, wrong_size))[0] == VOTES
 
 
-def test_xlsx_formulas_need_their_results(tmp_path):
+def test_xlsx_formulas_need_their_results(tmp_path, votes_in):
     book = workbook(labels=WIDE.replace("cat,cat", "cat,=B2") + "d.png,=Z9")
     with pytest.raises(InputError, match="formulas without their results, in C2, B5"):
         votes_in(saved(book, tmp_path))
@@ -270,20 +285,33 @@ def test_xlsx_formulas_need_their_results(tmp_path):
     assert votes_in(saved(book, tmp_path, results))[0] == VOTES
 
 
-def test_xlsx_sheets(tmp_path):
-    book = workbook(About="Pets\nround,2", new=WIDE, old=LONG.replace("cat", "dog"))
-    with pytest.raises(InputError, match="several sheets: new, old"):
-        votes_in(saved(book, tmp_path))
+def test_xlsx_sheets(tmp_path, votes_in):
+    book = workbook(About="Pets\nround,2", new=WIDE, old=LONG.replace("cat", "fox"))
+    path = saved(book, tmp_path)
+    assert {"sheet": "new"} in answers_to(votes_in, path)
+    assert votes_in(path, sheet="NEW")[0] == VOTES
+    with pytest.raises(InputError, match="sheets are About, new, old"):
+        votes_in(path, sheet="newer")
     book["old"].sheet_state = "hidden"
     votes, notices = votes_in(saved(book, tmp_path))
     assert votes == VOTES
-    assert "Read the sheet new, and ignored About, old" in notices
+    assert "other sheets: About, old" in notices
+    assert "Left out: other sheets (2)" in notices
 
 
-def test_size_limit_counts_a_workbook_unpacked(read, tmp_path, monkeypatch):
+def test_xlsx_with_a_code_book(tmp_path, votes_in):
+    path = saved(workbook(codes="id,name\n71,cat\n72,dog", votes=LONG), tmp_path)
+    assert answers_to(votes_in, path) == [{"sheet": "votes"}]
+
+
+def test_size_limit_counts_a_workbook_unpacked(read, tmp_path, votes_in, monkeypatch):
     path = saved(workbook(labels=LONG), tmp_path)
-    monkeypatch.setattr("hlu_utils.data.own.rows.MAX_TABLE_BYTES", path.stat().st_size)
+    monkeypatch.setattr("hlu_utils.data.own.formats.MAX_TABLE_BYTES", path.stat().st_size)
     with pytest.raises(InputError, match="above the limit"):
         votes_in(path)
     with pytest.raises(InputError, match="above the limit"):
         read(LONG * 100)
+    for name in ("labels.json", "labels.xml"):
+        (tmp_path / name).write_text(" " * 10_000)
+        with pytest.raises(InputError, match="above the limit"):
+            votes_in(tmp_path / name)

@@ -1,63 +1,98 @@
-"""The classes that the votes name, each in one spelling."""
+"""Which labels are classes, and which of their spellings are one class."""
 
 import re
-from collections import Counter
+from collections import defaultdict
+from dataclasses import replace
 
-from hlu_utils.data.own.columns import FEW_CLASSES
-from hlu_utils.data.own.hints import Hints, as_flags
-from hlu_utils.data.own.spellings import BLANK_WORDS, NO_ANSWER_WORDS, merge_spellings
-from hlu_utils.data.own.votes import Table
+import pandas as pd
+
+from hlu_utils.data.own.hints import Hints
+from hlu_utils.data.own.spellings import BLANK_WORDS, NO_ANSWER_WORDS, merge_spellings, spelling_key
+from hlu_utils.data.own.table import MAX_CLASSES, Table, most_classes
 from hlu_utils.errors import InputError, first_few
 
-MAX_CLASSES = 1_000
+
+def settle_markers(table: Table) -> list[Table]:
+    """Leaves out the labels that mean no answer, and asks about those that may."""
+    table = _without_markers(table)
+    labels = pd.concat([table.votes, table.truths]).label.unique()
+    names = {spelling_key(label): label for label in sorted(labels)}
+    markers = [names[key] for key in _markers(list(names))]
+    if table.hints.keeps_markers or not markers:
+        return [table]
+    doubt = f"{first_few(map(repr, markers))} may stand for no answer, or for a class."
+    said = f"{table.hints.no_label}," if table.hints.no_label else ""
+    dropped = table.supposing(doubt, no_label=said + ",".join(markers))
+    return [_without_markers(dropped), table.supposing(doubt, no_label=said)]
 
 
-def find_classes(table: Table, hints: Hints, notices: list[str]) -> dict[str, str]:
+def settle_case(table: Table) -> list[Table]:
+    """A stray Cat is a cat. But if A wins some images and a wins others, they may be two."""
+    if table.votes.empty:
+        raise InputError(f"No label is left in {table.name}. Check --label-column and --no-label.")
+    cased = {label: spelling_key(label, keep_case=True) for label in table.votes.label.unique()}
+    groups = defaultdict(set)
+    for spelling in cased.values():
+        groups[spelling.casefold()].add(spelling)
+    for key, group in sorted(groups.items()):
+        if len(group) > 1 and table.hints.keep_case is None:
+            votes = table.votes.assign(label=table.votes.label.map(cased))
+            counts = votes[votes.label.isin(group)].groupby(["image", "label"]).times.sum()
+            counts = counts.unstack(fill_value=0)
+            wins = counts.gt(counts.sum(axis=1) / 2, axis=0).sum().sort_values()
+            if wins.iloc[-2] >= (2 if len(key) <= 2 else max(3, len(counts) / 4)):
+                doubt = f"{' and '.join(map(repr, sorted(group)))} may be one class or several."
+                return [table.supposing(doubt, keep_case=keep) for keep in (True, False)]
+    return [table]
+
+
+def find_classes(
+    votes: pd.DataFrame, truths: pd.DataFrame, hints: Hints, notices: list[str]
+) -> dict[str, str]:
     """The class that each label means, in the classes' order."""
-    class_of = merge_spellings((e.value for e in table.votes + table.truths), "class", notices)
+    labels = pd.concat([votes.label, truths.label])
+    class_of = merge_spellings(labels, "class", notices, hints.class_key)
     names = list(dict.fromkeys(class_of.values()))
-    counts: Counter[str] = Counter()
-    for vote in table.votes:
-        counts[class_of[vote.value]] += vote.times
-    if table.truths and not any(class_of[truth.value] in counts for truth in table.truths):
+    counts = votes.groupby("label").times.sum().groupby(class_of).sum().reindex(names, fill_value=0)
+    if len(truths) and not counts[truths.label.map(class_of).unique()].any():
         raise InputError(
-            f"The true labels in {table.truths[0].annotator} share no class with the annotators' "
+            f"The true labels in {hints.true_label_column} share no class with the annotators' "
             "labels. Spell the classes alike in both, or name another true label column."
         )
-    _check_number(names, counts.total())
-    if not hints.keeps_markers and (markers := _markers(names)):
-        said = f"{hints.no_label}," if hints.no_label else ""
-        raise InputError(
-            f"{first_few(map(repr, markers))} may stand for no answer, not for a class. Add "
-            f"{as_flags(no_label=said + ','.join(markers))} to leave such labels out, or "
-            f"{as_flags(no_label=said)} to keep them as a class."
-        )
-    if blanks := [repr(n) for n in names if n.lower() in BLANK_WORDS or _is_negative(n)]:
-        notices.append(
-            f"Read as a class: {first_few(blanks)}. If that means no answer, give it to --no-label."
-        )
-    few = min(2, max(counts.values()) // 5)
-    if rare := first_few(repr(name[:40]) for name in names if counts[name] <= few):
-        notices.append(f"Classes with at most two votes, which may be typing errors: {rare}.")
-    parts = {name: [part.strip() for part in re.split("[,;|#]", name)] for name in names}
-    if lists := [repr(n) for n in names if len(parts[n]) > 1 and set(parts[n]) <= counts.keys()]:
-        notices.append(f"Each read as one class, not as several choices: {first_few(lists)}.")
-    return class_of
-
-
-def _check_number(names: list[str], n_votes: int) -> None:
     examples = first_few((repr(name[:40]) for name in names), 3)
     if len(names) == 1:
         raise InputError(
             f"The labels hold a single class, {examples}, and at least two are needed. Check that "
             "the label column (--label-column), or the folder above the class folders, is right."
         )
-    if len(names) > min(MAX_CLASSES, max(FEW_CLASSES, n_votes / 2)):
+    if len(names) > most_classes(counts.sum()):
         raise InputError(
-            f"{n_votes:,} labels hold {len(names):,} different classes: {examples}. Is a column of "
-            "free text or ids being read as labels? Name another with --label-column, or merge "
+            f"{counts.sum():,} labels hold {len(names):,} different classes: {examples}. Is a "
+            "column of free text or ids being read? Name another with --label-column, or merge "
             f"rare classes: the limit is {MAX_CLASSES:,} classes, with two labels each on average."
         )
+    if blanks := [repr(n) for n in names if n.lower() in BLANK_WORDS or _is_negative(n)]:
+        notices.append(
+            f"Read as a class: {first_few(blanks)}. If that means no answer, give it to --no-label."
+        )
+    if rare := [repr(name[:40]) for name in counts.index[counts <= min(2, counts.max() // 5)]]:
+        notices.append(f"Classes with few votes, which may be typing errors: {first_few(rare)}.")
+    parts = {name: {part.strip() for part in re.split("[,;|#]", name)} for name in names}
+    if lists := [repr(n) for n in names if len(parts[n]) > 1 and parts[n] <= parts.keys()]:
+        notices.append(f"Each read as one class, not as several choices: {first_few(lists)}.")
+    return class_of
+
+
+def _without_markers(table: Table) -> Table:
+    def is_marker(entries: pd.DataFrame) -> pd.Series:
+        keys, labels = table.hints.no_label_keys(), entries.label.unique()
+        return entries.label.isin([each for each in labels if table.hints.class_key(each) in keys])
+
+    dropped = is_marker(table.votes)
+    truths = None if table.truths is None else table.truths[~is_marker(table.truths)]
+    what = f"labels that say {first_few(sorted(set(table.votes.label[dropped])))}"
+    table = table.leaving_out({what: table.votes.image[dropped].tolist()} if dropped.any() else {})
+    return replace(table, votes=table.votes[~dropped], truths=truths)
 
 
 def _is_negative(name: str) -> bool:

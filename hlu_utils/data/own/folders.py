@@ -1,25 +1,32 @@
-"""The image files under a folder, and the classes and split that their folders give."""
+"""The image files under a folder, and the classes and split that their paths give."""
 
 import os
+import posixpath
+import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterable
+from dataclasses import replace
 from pathlib import Path
 
+import pandas as pd
+
 from hlu_utils.data.images import FORMAT_NAMES, has_image_suffix
-from hlu_utils.data.own.hints import Hints, as_flags
+from hlu_utils.data.own.headers import header_words
+from hlu_utils.data.own.matching import Folder
 from hlu_utils.data.own.spellings import spelling_key, split_name
-from hlu_utils.data.own.votes import Entry, Table
+from hlu_utils.data.own.table import Table
 from hlu_utils.errors import InputError, first_few
 from hlu_utils.shipped import MARK
 
 MAX_IMAGES = 1_000_000
 
-UNLABELLED_FOLDERS = {"no_label", "unlabeled", "unlabelled"}
+UNLABELLED_FOLDERS = {"no_label", "unlabeled", "unlabelled", "_unlabeled"}
 SYSTEM_FILES = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin"}
 
 
-def list_images(root: Path, table: Path | None, notices: list[str]) -> list[str]:
-    """Sorted POSIX paths inside `root`. Links are followed: whoever made one meant its target."""
+def list_images(root: Path, tables: Container[str]) -> Folder:
+    """Links are followed: whoever made one meant its target."""
     if not root.is_dir():
         raise InputError(f"{root} is not a folder. Name the folder that holds the images.")
     images: list[str] = []
@@ -30,7 +37,7 @@ def list_images(root: Path, table: Path | None, notices: list[str]) -> list[str]
         for entry in _entries(root / prefix):
             name = prefix + entry.name
             if entry.name.startswith(".") or entry.name.lower() in SYSTEM_FILES:
-                skipped["hidden or system files"].append(name)
+                skipped["hidden or system files and folders"].append(name)
             elif (legible := name.encode(errors="replace").decode()) != name:
                 skipped["names that are not valid Unicode"].append(legible)
             elif os.path.isdir(entry):  # noqa: PTH112 (a Path per file is slow)
@@ -43,55 +50,85 @@ def list_images(root: Path, table: Path | None, notices: list[str]) -> list[str]
                     pending.append((f"{name}/", (*walked, target)))
             elif has_image_suffix(name):
                 images.append(name)
-            elif table is None or entry.name != table.name:
-                skipped[f"not {FORMAT_NAMES} files"].append(name)
+            elif entry.name not in tables:
+                skipped[f"files other than {FORMAT_NAMES}"].append(name)
         if len(images) > MAX_IMAGES:
             raise InputError(
                 f"{root} holds more than the limit of {MAX_IMAGES:,} images. Name a smaller folder."
             )
-    notices += [f"Skipped as {why}: {first_few(sorted(skipped[why]))}." for why in sorted(skipped)]
     if not images:
-        raise InputError(" ".join([f"{root} holds no {FORMAT_NAMES} image.", *notices]))
-    return sorted(images)
+        others = first_few(sorted(name for names in skipped.values() for name in names))
+        raise InputError(f"{root} holds no {FORMAT_NAMES} image. It holds {others or 'nothing'}.")
+    return Folder(root, sorted(images), {why: sorted(skipped[why]) for why in sorted(skipped)})
 
 
-def class_folders(files: list[str], hints: Hints, notices: list[str]) -> Table:
-    if said := {key: value for key, value in vars(hints).items() if value and key != "no_label"}:
-        raise InputError(f"{as_flags(**said)} needs an annotation table.")
-    depth = 1 if split_folders(files) else 0
-    folders = {file: unicodedata.normalize("NFC", file).split("/")[depth:-1] for file in files}
-    votes = [Entry(0, file, inside[0], "folder") for file, inside in folders.items() if inside]
-    blank = UNLABELLED_FOLDERS if hints.no_label is None else hints.no_label_keys()
-    if unlabelled := {
-        name for name in {vote.value for vote in votes} if spelling_key(name) in blank
-    }:
-        votes = [vote for vote in votes if vote.value not in unlabelled]
-        notices.append(
-            f"Left out folders that stand for no label: {first_few(sorted(unlabelled))}. "
-            f"With {as_flags(no_label='')} they are classes."
-        )
-    if not votes:
+def label_by_path(table: Table, folder: Folder, as_given: Path) -> list[Table]:
+    """Each folder is a class. Where they look like a split, or there are none, it asks."""
+    plain = _labelled(table, folder.files)
+    classes = sorted(set(plain.votes.label))
+    if classes and (table.hints.form or not _look_like_splits(classes)):
+        return [plain]
+    doubt = "The images lie in no folders that name a class."
+    if classes:
+        doubt = f"The folders {first_few(classes)} look like a split, and not like classes."
+    readings = []
+    parents = {posixpath.dirname(file) for file in folder.files}
+    for home, n_folders in sorted(Counter(map(posixpath.dirname, parents - {""})).items()):
+        if home and n_folders > 1:
+            files = [f.removeprefix(f"{home}/") for f in folder.files if f.startswith(f"{home}/")]
+            inner = replace(table.supposing(doubt), supposed={"images": str(as_given / home)})
+            readings.append(_labelled(inner, files))
+    by_name = _labelled(table.supposing(doubt, form="names"), folder.files)
+    if 1 < by_name.votes.label.nunique() <= len(by_name.votes) / 2:
+        readings.append(by_name)
+    if classes:
+        readings.append(_labelled(table.supposing(doubt, form="folders"), folder.files))
+    if not readings:
         raise InputError(
             "The images have no labels. Name an annotation table, or sort them into a folder "
             "per class, such as cat/ and dog/, or train/cat/ and test/cat/."
         )
-    if nested := sorted({"/".join(inside[:2]) for inside in folders.values() if len(inside) > 1}):
-        notices.append(f"The outer folder, not the inner, is the class in {first_few(nested)}.")
-    return Table(votes, "folders", "No table: each folder is a class.")
+    return readings
 
 
 def split_folders(files: list[str]) -> list[str]:
-    """Each file's split, by its top folder; empty if the top folders are not a split."""
-    splits = [split_name(file.partition("/")[0]) for file in files]
-    if all(splits):
-        return splits
-    if "train" in splits and len(set(splits) - {""}) > 1:  # Alone, train/ may hold locomotives.
-        outside = [file for file, split in zip(files, splits, strict=True) if not split]
-        raise InputError(
-            f"The top folders give a split, but these images are outside it: {first_few(outside)}. "
-            "Move them into train/, validation/ or test/, or give the table a split column."
-        )
-    return []
+    """Each file's split, by its top folder; blank where that names none."""
+    tops = [file.partition("/")[0] for file in files]
+    part_of = {top: split_name(top) for top in set(tops)}
+    return [part_of[top] for top in tops]
+
+
+def _labelled(table: Table, files: list[str]) -> Table:
+    splits = split_folders(files)
+    has_split = all(splits) and table.hints.form != "folders"
+    paths = [unicodedata.normalize("NFC", file).split("/")[has_split:] for file in files]
+    if table.hints.form == "names":
+        labels = [re.sub(r"[\W_]*\d*\)?\.\w+$", "", path[-1]) for path in paths]
+        described = "No table: each file's name, without its number, is its class."
+    else:
+        labels = [path[0] if len(path) > 1 else "" for path in paths]
+        described = "No table: each folder is a class."
+        if nested := sorted({"/".join(path[:2]) for path in paths if len(path) > 2}):
+            described += f" It is the outer folder, not the inner, in {first_few(nested)}."
+    blank = [name for name in set(labels) if spelling_key(name) in UNLABELLED_FOLDERS]
+    blank = [] if table.hints.keeps_markers else sorted(blank)
+    entries = pd.DataFrame({"row": 0, "image": files, "label": labels})
+    votes = entries[~entries.label.isin(["", *blank])].assign(
+        annotator="folder", times=1, moment=""
+    )
+    return replace(
+        table.leaving_out({"folders that stand for no label": blank}),
+        votes=votes,
+        splits=entries.assign(label=splits if has_split else "train"),
+        file_of={file: file for file in votes.image},
+        described=described,
+    )
+
+
+def _look_like_splits(names: Iterable[str]) -> bool:
+    """As seg_train and test1 do. Alone, train may hold locomotives."""
+    parts = [max(map(split_name, header_words(name)), default="") for name in names]
+    return "train" in parts and len({*parts} - {""}) > 1 and 2 * parts.count("") <= len(parts)
 
 
 def _entries(folder: Path) -> list[os.DirEntry[str]]:

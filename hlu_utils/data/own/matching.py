@@ -1,28 +1,73 @@
-"""Which image file each name in a table means."""
+"""Which image file each name or address in a table means. Nothing is fetched."""
 
 import os
 import posixpath
+import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Container, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path, PureWindowsPath
+from urllib.parse import parse_qsl, unquote
 
-from hlu_utils.data.images import FORMAT_NAMES
-from hlu_utils.data.own.addresses import address_paths
-from hlu_utils.data.own.votes import Table
+import pandas as pd
+
+from hlu_utils.data.images import FORMAT_NAMES, has_image_suffix
+from hlu_utils.data.own.spellings import spelling_key
+from hlu_utils.data.own.table import LeftOut, Table
 from hlu_utils.errors import InputError, first_few
 
+_ADDRESS = re.compile(r"[a-z][a-z0-9+.-]+://|/?(data/)?(?=upload/|local-files/?\?)", re.IGNORECASE)
+_UPLOAD = re.compile(r"upload/(?:\d+/)?[0-9a-f]{8}-([^/]+)$")  # Label Studio adds the hash.
 
-def match_names(table: Table, files: list[str], root: Path) -> dict[str, str]:
-    """The one file that each name in the table means."""
-    if table.form == "folders":
-        return {vote.image: vote.image for vote in table.votes}
-    rows: dict[str, int] = {}
-    for entry in sorted(entry for entry in table.votes + table.truths if entry.image):
-        rows.setdefault(entry.image, entry.row)
-    homes = [_plain(os.path.normpath(home)) for home in (root.absolute(), root.resolve())]
-    folders = {folder for file in files for folder in _plain(file).split("/")[:-1]}
-    addresses = {name: [*map(_plain, address_paths(name, folders))] for name in rows}
-    readings = {name: _readings(name, homes) + addresses[name] for name in rows}
+
+@dataclass(frozen=True)
+class Folder:
+    root: Path
+    files: list[str]  # the images, as sorted POSIX paths inside root
+    skipped: LeftOut
+
+    @cached_property
+    def _stems(self) -> set[str]:
+        return {spelling_key(file_stem(file)) for file in self.files}
+
+    def has_stem(self, name: str) -> bool:
+        return file_stem(name) in self._stems
+
+
+def names_image(text: str) -> bool:
+    return has_image_suffix(text) or any(map(has_image_suffix, _address_paths(text)))
+
+
+def file_stem(text: str) -> str:
+    """'a' for cats/a.png, and for an address of it."""
+    name = re.split(r"[/\\]", (_address_paths(text) or [text])[-1])[-1]
+    return name.rpartition(".")[0] if has_image_suffix(name) else name
+
+
+def match_files(table: Table, folder: Folder, inside: str = "") -> list[Table]:
+    """`inside` is a subfolder in which to look first."""
+    named = pd.concat([table.votes, table.truths])[["image", "row"]].drop_duplicates("image")
+    rows = dict(zip(named.image.tolist(), named.row.tolist(), strict=True))
+    files = set(folder.files)
+    file_of = {name: inside + name for name in rows if inside + name in files}
+    if others := {name: row for name, row in rows.items() if name and name not in file_of}:
+        file_of |= _look_up(others, folder, table.name)
+
+    def resolved(entries: pd.DataFrame) -> pd.DataFrame:
+        return entries.assign(image=entries.image.map(file_of)).dropna(subset="image")
+
+    parts = {"votes": table.votes, "truths": table.truths, "splits": table.splits}
+    changes: dict = {part: resolved(held) for part, held in parts.items() if held is not None}
+    return [replace(table, file_of=file_of, **changes)]
+
+
+def _look_up(rows: dict[str, int], folder: Folder, table: str) -> dict[str, str]:
+    root = folder.root
+    homes = [_plain(os.path.normpath(home)) for home in (root, root.resolve())]
+    folders = {part for file in folder.files for part in _plain(file).split("/")[:-1]}
+    addresses = {name: [*map(_plain, _address_paths(name, folders))] for name in rows}
+    readings = {name: _paths_inside(name, homes) + addresses[name] for name in rows}
     if outside := [f"{name} (row {rows[name]})" for name in rows if not readings[name]]:
         raise InputError(
             f"These paths leave the image folder {root}: {first_few(outside)}. "
@@ -32,7 +77,7 @@ def match_names(table: Table, files: list[str], root: Path) -> dict[str, str]:
     fitting: dict[str, list[tuple[str, str]]] = {
         path.casefold(): [] for paths in readings.values() for path in paths
     }
-    for file in files:
+    for file in folder.files:
         for form in _short_forms(file):
             if form.casefold() in fitting:
                 fitting[form.casefold()].append((file, form))
@@ -52,10 +97,9 @@ def match_names(table: Table, files: list[str], root: Path) -> dict[str, str]:
             missing.append(f"{name} (row {rows[name]})")
     if missing:
         raise InputError(
-            f"{len(missing):,} of the {len(rows):,} images in the table are missing from {root}: "
-            f"{first_few(missing)}. Correct the names, add the files ({FORMAT_NAMES}), delete the "
-            f"rows, or name another column with --image-column. The folder holds "
-            f"{first_few(files, 3)}."
+            f"{len(missing):,} images of {table} are missing from {root}: {first_few(missing)}. "
+            f"Correct the names, add the files ({FORMAT_NAMES}), delete the rows, or name another "
+            f"column with --image-column. The folder holds {first_few(folder.files, 3)}."
         )
     if ambiguous:
         raise InputError(
@@ -79,7 +123,7 @@ def _plain(path: str) -> str:
     return unicodedata.normalize("NFC", path).replace("\\", "/").strip()
 
 
-def _readings(name: str, homes: list[str]) -> list[str]:
+def _paths_inside(name: str, homes: list[str]) -> list[str]:
     """The paths inside the folder that `name` may stand for; none if it leads outside."""
     path = posixpath.normpath(_plain(name))
     if path.startswith("/") or path[1:3] == ":/":
@@ -100,9 +144,29 @@ def _readings(name: str, homes: list[str]) -> list[str]:
     ]
 
 
-def _short_forms(file: str) -> Iterable[str]:
+def _address_paths(text: str, folders: Container[str] = ()) -> list[str]:
+    """The paths that an address may stand for, longest first; none if it is no address."""
+    if not (start := _ADDRESS.match(text)):
+        return []
+    path, _, query = text[start.end() :].partition("?")
+    path = unquote(path)
+    if not has_image_suffix(path):
+        path = next((value for _, value in parse_qsl(query) if has_image_suffix(value)), path)
+    parts = path.replace("\\", "/").split("/")
+    # Where dogs is one of the user's folders, an address of dogs/1.png must not find cats/1.png.
+    starts = range(len(parts) - (len(parts) > 1 and parts[-2] in folders))
+    return ["/".join(parts[at:]) for at in starts] + [*map(_as_uploaded, _UPLOAD.findall(path))]
+
+
+def _as_uploaded(name: str) -> str:
+    """Label Studio turns 'bird (0).png' into bird_0.png. No path inside a folder starts with /."""
+    return "/" + re.sub(r"[^-\w.]", "", _plain(name).replace(" ", "_"))
+
+
+def _short_forms(file: str) -> Iterator[str]:
     """cats/a.png, cats/a, a.png and a."""
     parts = _plain(file).split("/")
     for start in range(len(parts)):
         tail = "/".join(parts[start:])
         yield from (tail, tail.rpartition(".")[0])
+    yield _as_uploaded(parts[-1])

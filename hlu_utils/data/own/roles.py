@@ -1,98 +1,261 @@
-"""Which column of a table holds what. Where there are two readings, it asks for a flag."""
+"""Which column holds what. Each step gives one table if it knows, and else one per reading."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
+import pandas as pd
+
 from hlu_utils.data.own import headers
-from hlu_utils.data.own.addresses import file_stem, names_image
-from hlu_utils.data.own.columns import Column, listed
-from hlu_utils.data.own.deal import Answer, Deal, DoubtError, is_count
-from hlu_utils.data.own.hints import Hints, as_flags
-from hlu_utils.data.own.label_columns import count_columns, label_columns
-from hlu_utils.data.own.spellings import spelling_key, split_name
+from hlu_utils.data.own.matching import Folder, file_stem, names_image
+from hlu_utils.data.own.table import Column, Table, listed, most_classes
+from hlu_utils.data.own.votes import count_column, split_column, void_rows, void_values
+from hlu_utils.data.readings import Answer
 from hlu_utils.errors import InputError
 
-
-def find_roles(
-    columns: list[Column], files: list[str], hints: Hints, notices: list[str]
-) -> "Roles":
-    def settling(doubt: DoubtError, given: Answer) -> Iterator[str]:
-        """Each answer is tried, so that none is offered which leads to another refusal."""
-        for answer in doubt.answers:
-            if any(key in given or getattr(hints, key) for key in answer):
-                continue
-            try:
-                tried = Roles(columns, files, replace(hints, **given, **answer))
-                may_repeat = tried.form == "long" or (tried.count and is_count(tried.count))
-                if may_repeat or not tried.image.has_repeats():
-                    yield as_flags(**given, **answer)
-            except DoubtError as further:
-                yield from settling(further, given | answer)
-            except InputError:
-                continue
-
-    try:
-        roles = Roles(columns, files, hints)
-    except DoubtError as doubt:
-        flags = ", or ".join(islice(settling(doubt, {}), 8))
-        raise InputError(
-            f"The table's columns cannot be told apart: {doubt.reason}. "
-            + (f"Add {flags}. Or head" if flags else "Head")
-            + " them 'image, annotator, label' for one label per row, or 'image, annotator_1, "
-            "annotator_2, ...' for a column per annotator."
-        ) from None
-    if empty := [column for column in columns if not column.counts]:
-        notices.append(f"Ignored empty columns: {listed(empty)}.")
-    if roles.form == "wide":
-        notices.append(f"Columns read as one annotator each: {listed(roles.labels)}.")
-    verdicts = [column for column in roles.rest if column.has_word(headers.VERDICT_WORDS)]
-    if ignored := [column for column in roles.rest if column not in verdicts + roles.reviews]:
-        notices.append(f"Ignored columns that hold no annotator's labels: {listed(ignored)}.")
-    if verdicts:
-        hint = "" if roles.truth else " A study or hlu dilute can take one for the true labels."
-        notices.append(f"Ignored columns that are no one's own vote: {listed(verdicts)}.{hint}")
-    if roles.form == "long" and not roles.annotator and (who := roles.headed(headers.AUTHOR)):
-        flag = as_flags(annotator_column=who[0].header)
-        notices.append(f"If {who[0].header} names the annotators, add {flag}.")
-    return roles
+MOST_READINGS = 8
 
 
-class Roles(Deal):
-    """The columns, dealt out: first those that were named, then by header and content."""
+def find_image(table: Table, folder: Folder) -> list[Table]:
+    if not table.columns:
+        raise InputError(f"{table.name} has no rows below its header. Add a row for each image.")
+    if said := table.named(table.hints.image_column):
+        return [replace(table, image=said[0])]
+    signs = {c: (c.key in headers.IMAGE) + c.is_mostly(names_image) for c in table.rest}
+    best = [column for column, n in signs.items() if n == max(1, *signs.values())]
+    best = best or table.headed(headers.IMAGE_AS_LAST_RESORT)
+    if len(best) > 1:
+        best = [c for c in best if c.is_mostly(folder.has_stem)] or best
+        best = [column for column in best if column.key == "image"] or best
+        # Of two that name the same files, either will do.
+        best = [*{tuple(map(file_stem, c.cells)): c for c in reversed(best)}.values()]
+    if len(best) == 1:
+        return [replace(table, image=best[0])]
+    doubt = f"It is not clear which column of {table.name} names the images (--image-column)."
+    best = best or [column for column in table.rest if column.is_mostly(folder.has_stem)]
+    if not best:
+        raise InputError(f"{doubt} Its columns are: {listed(table.columns, 50)}.")
+    return [replace(table.supposing(doubt, image_column=c.header), image=c) for c in best]
 
-    def __init__(self, columns: list[Column], files: list[str], hints: Hints) -> None:
-        super().__init__(columns, hints)
-        image, self.annotator = self.named(hints.image_column), self.named(hints.annotator_column)
-        text = hints.label_column or ""
-        names = [text] if any(c.header == text for c in columns) else text.split(",")
-        said = [column for name in names if (column := self.named(name.strip(), self.truth))]
-        self.image = image or self.image_column(files)
-        keys = headers.SPLIT | ({"usage"} if hints.form == "counts" else set())
-        splits = [c for c in self.headed(keys) if c.key == "split" or c.is_mostly(split_name)]
-        self.split = self.take(splits, "split")
-        # One column in a long table, else one per annotator or per class.
-        self.labels = (count_columns if hints.form == "counts" else label_columns)(self, said)
-        self.form = hints.form or ("wide" if len(self.labels) > 1 else "long")
-        self.rest = [column for column in self.rest if column not in (*self.labels, self.count)]
-        self.reviews = [c for c in self.rest if self.form != "counts" and c.void_values()]
-        if self.form == "wide":  # ada_status is about one of a row's votes, not about all.
-            self.reviews = [c for c in self.reviews if c.key in headers.VOID_FLAGS | headers.STATUS]
 
-    def image_column(self, files: list[str]) -> Column:
-        by_header = self.headed(headers.IMAGE)
-        by_value = [column for column in self.rest if column.is_mostly(names_image)]
-        if image := self.take([column for column in by_value if column in by_header], "image"):
-            return image
-        stems = {spelling_key(file_stem(file)) for file in files}
+def find_labels(table: Table) -> list[Table]:
+    if labels := _known_labels(table):
+        return [replace(table, labels=labels)]
+    doubt = f"It is not clear which columns of {table.name} hold the votes (--label-column)."
+    readings: dict[object, Table] = {}
+    for answer in islice(_plausible_answers(table), 2 * MOST_READINGS):
+        if labels := _known_labels(supposed := table.supposing(doubt, **answer)):
+            same = supposed.hints.form == "counts", frozenset(labels)
+            readings.setdefault(same, replace(supposed, labels=labels))
+    if not readings:
+        raise InputError(f"{doubt} Its columns are: {listed(table.columns, 50)}.")
+    return list(readings.values())[:MOST_READINGS]
 
-        def found(columns: list[Column]) -> list[Column]:
-            """Those that name the folder's files. Of two that name the same, the last."""
-            fitting = [c for c in columns if c.is_mostly(lambda name: file_stem(name) in stems)]
-            return [*{tuple(map(file_stem, column.cells)): column for column in fitting}.values()]
 
-        candidates = found((by_header + by_value)[::-1]) or by_header or by_value
-        if image := self.take(candidates or self.headed(headers.IMAGE_AS_LAST_RESORT), "image"):
-            return image
-        answers = [{"image_column": column.header} for column in found(self.rest)]
-        raise DoubtError("none is headed like a column of images (--image-column)", *answers)
+def find_annotator(table: Table) -> list[Table]:
+    hints, (label, *others) = table.hints, table.labels
+    if table.image in (*table.labels, *table.named(hints.annotator_column)):
+        raise InputError(f"The column {table.image.header} names the images, and nothing else.")
+    if others and (hints.annotator_column or hints.form == "long"):
+        raise InputError("A long table has one column of labels. Give --label-column one.")
+    if others or hints.form in ("wide", "counts"):
+        return [table]
+    people = table.named(hints.annotator_column) or _annotator_columns(table)
+    if len(people) == 1:
+        return [replace(table, annotator=people[0])]
+    doubt = f"Each of {listed(people)} could name the annotators."
+    forms = []
+    if not people:
+        if hints.form == "long" or not _varies_within_image(table, label):
+            return [table]
+        doubt = f"{label.header} differs between rows of one image, and no column says who voted."
+        people = [c for c in table.rest if _tells_rows_apart(table, c) and not c.is_total]
+        forms = ["counts", "long"] if any(c.is_total for c in table.rest) else ["long"]
+    named = [
+        replace(table.supposing(doubt, annotator_column=c.header), annotator=c) for c in people
+    ]
+    return named[:3] + [table.supposing(doubt, form=form) for form in forms]
+
+
+def _known_labels(table: Table) -> list[Column]:
+    """The user's word, the format's, the one label's header, or a wide table's annotators."""
+    hints, said = table.hints, table.named(table.hints.label_column)
+    if hints.form == "counts":
+        return _known_counts(table, said)
+    if said:
+        return said
+    if answers := _answers(table):
+        return answers if len(answers) == 1 else []
+    unknown = _unknown(table)
+    if hints.form != "wide" and (headed := _headed_label(table)):
+        has_rival = any(_rivals(table, c, headed[0]) for c in unknown if c not in headed)
+        return [] if has_rival or len(headed) > 1 else headed
+    if not unknown:
+        return table.named(hints.true_label_column)
+    if hints.form == "long" or (hints.form != "wide" and _is_long(table)):
+        return []
+    return _known_wide(unknown, is_said=hints.form == "wide")
+
+
+def _known_wide(columns: list[Column], is_said: bool) -> list[Column]:
+    people = [column for column in columns if _is_numbered_annotator(column)]
+    named = [c for c in columns if len(c.words) == 2 and c.has(headers.PERSON_WORDS)]
+    if not people and len(named) > 1 and len(_by_classes(named)) == 1:
+        people = named
+    if not people:
+        in_words = len(columns) > 1 and not any(column.is_numeric for column in columns)
+        return columns if (is_said or in_words) and len(_by_classes(columns)) == 1 else []
+    others = [column for column in columns if column not in people]
+    alike = [column for column in others if column.shares_classes(people)]
+    if is_said:
+        return people + alike
+    is_in_doubt = alike or any(len(people) == 1 or c.has(headers.LABEL) for c in others)
+    return [] if is_in_doubt else people
+
+
+def _known_counts(table: Table, said: list[Column]) -> list[Column]:
+    """A column of classes beside one of numbers, or numbers whose headers can only be classes."""
+    label = said or _headed_label(table)
+    if len(said) > 1 or (len(label) == 1 and count_column(replace(table, labels=label))):
+        return label
+    plain, numeric = _counted_classes(table)
+    return numeric if plain == numeric and len(numeric) > 1 and not said else []
+
+
+def _plausible_answers(table: Table) -> Iterator[Answer]:
+    """The likelier first. Those that leave a doubt or fail are not offered."""
+    form, unknown = table.hints.form, _unknown(table)
+    singles = _answers(table) or [
+        column
+        for column in (*table.named(table.hints.true_label_column), *table.rest)
+        if 1 < len(column.counts) <= most_classes(column.counts.sum())
+        and (column.key in headers.LABEL or not column.has(headers.ID_WORDS | headers.MODEL_WORDS))
+        and column not in (split_column(table), *_annotator_columns(table))
+    ]
+    singles.sort(key=lambda c: (c not in _headed_label(table), c.is_numeric, c not in unknown))
+    is_long = bool(_answers(table)) or (_is_long(table) and table.image.has_repeats)
+    if form in (None, "counts") and not table.hints.annotator_column:
+        yield {"form": "counts"}
+        for columns in filter(_can_be_listed, _counted_classes(table)):
+            yield {"form": "counts"} | _naming(columns)
+        if not table.hints.label_column and (form or table.image.has_repeats):
+            yield from ({"form": "counts"} | _naming([c]) for c in singles if not c.is_numeric)
+    if form in (None, "wide") and not (is_long or table.hints.annotator_column):
+        people = list(filter(_is_numbered_annotator, unknown))
+        groups = list(filter(_can_be_listed, [people, *_by_classes(unknown)]))
+        if groups:
+            yield {"form": "wide"}
+        yield from map(_naming, groups)
+        if (groups or form) and _can_be_listed(unknown):
+            singles, last = singles[: MOST_READINGS // 2], [_naming(unknown)]
+            yield from [*(_naming([column]) for column in singles), *last]
+    if form != "counts":
+        yield from (_naming([column]) for column in singles)
+
+
+def _naming(columns: Sequence[Column]) -> dict[str, str]:
+    return {"label_column": ",".join(column.header for column in columns)}
+
+
+def _can_be_listed(columns: Sequence[Column]) -> bool:
+    return len(columns) > 1 and not any("," in column.header for column in columns)
+
+
+def _answers(table: Table) -> list[Column]:
+    """The columns in which a tool keeps what people answered."""
+    if table.answers:
+        return [column for column in table.rest if column.header in table.answers]
+    if {column.key for column in table.columns} >= headers.LABEL_STUDIO:
+        # Its CSV mixes the answers, under names that the user chose, with the imported columns.
+        headed, own = _headed_label(table), headers.LABEL_STUDIO | headers.LABEL_STUDIO_MAY_ADD
+        others = [column for column in table.rest if column.key not in own]
+        return headed if [column.key for column in headed] == ["choice"] else others
+    return [column for column in table.rest if headers.ANSWER.match(column.header)]
+
+
+def _headed_label(table: Table) -> list[Column]:
+    headed = [column for column in table.headed(headers.LABEL) if not column.is_total]
+    return [column for column in headed if not void_values(column)] or headed
+
+
+def _unknown(table: Table) -> list[Column]:
+    """The columns whose headers do not say that they hold something else than votes."""
+    return [
+        column
+        for column in table.rest
+        if not (column.has(headers.NO_VOTE_WORDS) or column.is_total)
+        and column.key not in headers.AUTHOR | headers.VOID_FLAGS
+        and column is not split_column(table)
+    ]
+
+
+def _rivals(table: Table, other: Column, label: Column) -> bool:
+    """Whether a column may hold votes as well. Annotators and classes are both often 0, 1, 2."""
+    is_person = other.has(headers.PERSON_WORDS) and other.key not in headers.USUAL_ANNOTATOR
+    may_vote = not other.is_numeric or (is_person and not table.image.has_repeats)
+    return _is_numbered_annotator(other) or (may_vote and other.shares_classes([label]))
+
+
+def _is_numbered_annotator(column: Column) -> bool:
+    return bool(headers.NUMBERED_ANNOTATOR.fullmatch(" ".join(column.words)))
+
+
+def _by_classes(columns: list[Column]) -> list[list[Column]]:
+    """Groups that draw on the same classes. One or two stray words may be a rare class."""
+    groups: list[list[Column]] = []
+    for column in sorted(columns, key=lambda column: -len(column.values)):
+        is_stray = column.values.total() < 3 and " " not in "".join(column.values)
+        if fitting := [group for group in groups if is_stray or column.shares_classes(group)]:
+            fitting[0].append(column)
+        else:
+            groups.append([column])
+    return [sorted(group, key=columns.index) for group in groups]
+
+
+def _counted_classes(table: Table) -> tuple[list[Column], list[Column]]:
+    """The columns of numbers that surely count a class's votes, and all that may."""
+    numeric = [c for c in table.rest if c.is_numeric and not c.is_total]
+    numeric = [c for c in numeric if headers.ID_WORDS.isdisjoint(c.words[-1:])]
+    numbers = pd.DataFrame({c: pd.to_numeric(c.cells, errors="coerce") for c in numeric}).fillna(0)
+    total = numbers.sum(axis=1)
+    plain = [
+        column
+        for column in numeric
+        if not (
+            column.has(headers.NO_VOTE_WORDS) or column.key in headers.LABEL | headers.ANNOTATOR
+        )
+        and not (numbers[column] % 1).any()
+        and not (len(numeric) > 2 and (2 * numbers[column] == total).all())  # the others' sum
+    ]
+    return plain, numeric
+
+
+def _annotator_columns(table: Table) -> list[Column]:
+    usual = headers.USUAL_ANNOTATOR  # also after a prefix, as in ASSIGNMENT:worker_id
+    return (
+        table.headed({"annotator"})
+        or table.headed(headers.ANNOTATOR)
+        or [c for c in table.rest if headers.header_key(c.header.rpartition(":")[2]) in usual]
+        or [c for c in table.headed(headers.AUTHOR) if _varies_within_image(table, c)]
+    )
+
+
+def _is_long(table: Table) -> bool:
+    return bool(table.hints.annotator_column or _annotator_columns(table))
+
+
+def _pairs(table: Table, column: Column) -> pd.DataFrame:
+    pairs = pd.DataFrame({"image": table.image.cells, "value": column.cells})
+    return pairs[(pairs != "").all(axis=1) & ~void_rows(table)]
+
+
+def _varies_within_image(table: Table, column: Column) -> bool:
+    if not table.image.has_repeats:
+        return False
+    pairs = _pairs(table, column).drop_duplicates()
+    pairs = pairs.assign(value=pairs.value.map(table.hints.class_key)).drop_duplicates()
+    return bool(pairs.image.duplicated().any())
+
+
+def _tells_rows_apart(table: Table, column: Column) -> bool:
+    return column.has_repeats and not _pairs(table, column).duplicated().any()

@@ -3,156 +3,215 @@
 import json
 import re
 from contextlib import suppress
-from dataclasses import dataclass, field
-from functools import cache
-from itertools import compress
-from typing import NamedTuple
+from dataclasses import replace
 
-from hlu_utils.data.own.columns import Column, listed
-from hlu_utils.data.own.headers import declares_annotator
+import numpy as np
+import pandas as pd
+
+from hlu_utils.data.own import headers
 from hlu_utils.data.own.hints import Hints
-from hlu_utils.data.own.roles import Roles
 from hlu_utils.data.own.spellings import TICKS, spelling_key, split_name
+from hlu_utils.data.own.table import Column, LeftOut, Table, listed
 from hlu_utils.errors import InputError, first_few
 
 MAX_COUNTED_VOTES = 50_000_000
+_REFUSALS = {"reject", "rejected", "ignore", "ignored"}
+_APPROVALS = {"accept", "accepted", "approve", "approved", "pending"}
 _NUMBER = re.compile(r"(?!\d+\.\d{3}$)\d+(\.\d+)?(e\+?\d+)?")  # 1.000 may be one or a thousand.
-_COUNT_AFFIX = re.compile(r"(?i)^(n|num|votes?|counts?)[ _]|[ _](votes?|counts?)$")
+_COUNT_AFFIX = re.compile(r"(?i)^(n|num|votes?|counts?)[ _](?=.)|(?<=.)[ _](votes?|counts?)$")
 _JSON = re.compile(r"""\{\s*["'].*:.*\}|\[\s*["'{\[].*\]|\[[\d\s,]+\]|\(["'].*,.*\)""", re.DOTALL)
 
 
-class Entry(NamedTuple):
-    """What one cell says about an image."""
+def list_votes(table: Table) -> list[Table]:
+    """Without names, votes are pooled and have a blank annotator."""
+    void, split, count = void_rows(table), split_column(table), count_column(table)
+    votes = pd.concat([entries(table, c).assign(annotator=c.header) for c in table.labels])
+    votes = votes[~votes.row.isin(void.index[void])].assign(times=1)
+    if table.hints.form == "counts":
+        votes = _counted(table, votes, count)
+    if table.annotator:
+        votes = votes.assign(annotator=table.annotator.cells[votes.row].to_numpy())
+        _refuse_blanks(table, votes, "annotator")
+    elif table.hints.form in ("long", "counts"):
+        votes = votes.assign(annotator="")
+    nameless = votes.row[votes.image == ""].unique() if table.hints.form == "counts" else []
+    voting = _unwrapped(votes[(votes.times > 0) & ~votes.row.isin(nameless)])
+    _refuse_blanks(table, voting, "image")
+    moments = [column for key in headers.TIMES for column in table.headed({key})]
+    truth = next(iter(table.named(table.hints.true_label_column)), None)
+    left_out = {
+        "rejected or withdrawn rows": void.index[void],
+        "rows without an image": nameless,
+        "rows without a label": void.index[~void & ~void.index.isin(np.r_[voting.row, nameless])],
+        "classes without a vote": sorted(
+            {*votes.label[votes.times == 0]} - {*voting.label.unique()}
+        ),
+        "columns that hold no votes": [c.header for c in table.rest if c not in (split, count)],
+    }
+    table = replace(
+        table.leaving_out(left_out),
+        votes=voting.assign(moment=moments[0].cells[voting.row].to_numpy() if moments else ""),
+        truths=_unwrapped(entries(table, truth)) if truth else None,
+        splits=_splits(table, split) if split else None,
+        described=_described(table, {"numbers": count, "true labels": truth, "the split": split}),
+    )
+    return [table]
 
-    row: int
-    image: str
-    value: str
-    annotator: str = ""
-    times: int = 1
+
+def keep_latest(table: Table) -> list[Table]:
+    votes, left_out = latest_votes(table.votes, table.hints)
+    return [replace(table.leaving_out(left_out), votes=votes)]
 
 
-@dataclass(frozen=True)
-class Table:
-    votes: list[Entry]
-    form: str  # one of the tables' forms, or "folders"
-    source: str  # where the votes were found, in a sentence
-    has_annotator_names: bool = False
-    is_pooled: bool = False  # an image's votes come from several people without names
-    truths: list[Entry] = field(default_factory=list)
-    splits: list[Entry] = field(default_factory=list)
-    left_out: list[str] = field(default_factory=list)
-
-
-def list_votes(roles: Roles, hints: Hints, notices: list[str]) -> Table:
-    rows, blank = roles.image.rows, hints.no_label_keys()
-
-    def entries(column: Column | None, annotators: Column | None = None) -> list[Entry]:
-        if column is None:
-            return []
-        names = annotators.cells if annotators else [column.header] * len(rows)
-        cells = zip(rows, roles.image.cells, column.cells, names, strict=True)
-        return [Entry(row, image, value, name) for row, image, value, name in cells if value]
-
-    votes = [vote for column in roles.labels for vote in entries(column, roles.annotator)]
-    rejected: set[int] = set()
-    for review in roles.reviews:
-        rejected.update(compress(rows, map(review.void_values().__contains__, review.values)))
-    votes = [vote for vote in votes if vote.row not in rejected]
-    if roles.form == "counts":
-        votes = _counted(votes, roles.count, blank, notices)
-    given = _unwrapped(votes)
-    votes = _without(given, blank)
-    if not votes:
-        raise InputError("No label is left in the table. Check --label-column and --no-label.")
-    for part in ("image", "annotator"):
-        if unnamed := sorted({vote.row for vote in votes if not getattr(vote, part)}):
-            raise InputError(
-                f"These rows have a label but no {part}: {first_few(unnamed)}. "
-                f"Give the {part} in every row, without merged cells, or delete the rows."
-            )
-    splits = entries(roles.split)
-    if unknown := [f"{e.value} (row {e.row})" for e in splits if not split_name(e.value)]:
+def latest_votes(votes: pd.DataFrame, hints: Hints) -> tuple[pd.DataFrame, LeftOut]:
+    """One vote per image and named annotator: the one whose `moment` is the latest."""
+    people = votes.annotator.map({name: spelling_key(name) for name in votes.annotator.unique()})
+    votes, pair = votes.assign(who=people).reset_index(drop=True), ["image", "who"]
+    if (again := votes[votes.duplicated(pair, keep=False) & (votes.who != "")]).empty:
+        return votes, {}
+    dates = pd.to_datetime(again.moment, format="ISO8601", utc=True, errors="coerce")
+    seconds = (dates - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
+    again = again.assign(
+        moment=pd.to_numeric(again.moment, errors="coerce").fillna(seconds),
+        key=again.label.map(hints.class_key),
+    ).sort_values(["moment", "row"])
+    is_earlier = again.duplicated(pair, keep="last")
+    earlier = again[is_earlier].merge(again[~is_earlier], on=pair, suffixes=("", "_last"))
+    is_changed = earlier.key != earlier.key_last
+    if len(unordered := earlier[is_changed & ~(earlier.moment < earlier.moment_last)]):
+        pairs = first_few(
+            f"{e.image} ({e.annotator}: {e.label} in row {e.row}, {e.label_last} in {e.row_last})"
+            for e in unordered.itertuples()
+        )
         raise InputError(
-            f"The split column holds {first_few(unknown)}. Write train, validation or test, "
+            f"One annotator gave two labels to one image: {pairs}. Keep one of each pair, say "
+            "which is later in a column updated_at, or say who voted with --annotator-column."
+        )
+    return votes.drop(again.index[is_earlier]), {
+        "answers that the annotator changed later": earlier.image[is_changed],
+        "repeated labels": earlier.image[~is_changed],
+    }
+
+
+def entries(table: Table, column: Column) -> pd.DataFrame:
+    """Each filled cell's row, image and text."""
+    filled = (column.cells != "").to_numpy()
+    texts = {"image": table.image.cells[filled], "label": column.cells[filled]}
+    return pd.DataFrame(texts).reset_index(names="row")
+
+
+def split_column(table: Table) -> Column | None:
+    keys = headers.SPLIT | ({"usage"} if table.hints.form == "counts" else set())
+    found = table.headed({"split"}) or [c for c in table.headed(keys) if c.is_mostly(split_name)]
+    return found[0] if found else None
+
+
+def count_column(table: Table) -> Column | None:
+    """Where counts are given in a row per image and class."""
+    if table.hints.form != "counts" or len(table.labels) != 1:
+        return None
+    numeric = [c for c in table.rest if c.is_numeric and not c.has(headers.ID_WORDS)]
+    return numeric[0] if len(numeric) == 1 and numeric[0].is_total else None
+
+
+def void_values(column: Column) -> set[str]:
+    """The values by which a column says that a row was rejected or withdrawn."""
+    # Elsewhere these words may be classes, so their column must hold nothing but a review.
+    if column.key in headers.REVIEW and column.values.keys() <= _REFUSALS | _APPROVALS:
+        return column.values.keys() & _REFUSALS
+    if column.has(headers.STATUS):
+        return set(headers.VOID_STATES)
+    if column.key in headers.VOID_FLAGS:
+        is_count = any(value.isdigit() and value not in ("0", "1") for value in column.values)
+        return set() if is_count else column.values.keys() - {"false", "f", "no", "n", "0"}
+    return set()
+
+
+def void_rows(table: Table) -> pd.Series:
+    """Whether each row is marked as no vote."""
+    marks = {column: void_values(column) for column in table.rest}
+    if len(table.labels) > 1:  # ada_status is about one of a row's votes, not about all.
+        marks = {column: marks[column] for column in table.headed(headers.STATUS)}
+        marks |= {c: void_values(c) for c in table.headed(headers.VOID_FLAGS) if not c.is_numeric}
+    if {column.key for column in table.columns} >= headers.OPEN_IMAGES:
+        # There 0 says that the class is absent, and a fraction that a model guessed it.
+        marks |= {c: c.values.keys() - {"1"} for c in table.headed({"confidence"})}
+        marks |= {c: {"machine"} for c in table.headed({"source"})}
+    void = pd.Series(False, table.image.cells.index)
+    for column, values in marks.items():
+        if values:
+            void |= column.cells.isin([v for v in column.counts.index if spelling_key(v) in values])
+    return void
+
+
+def _refuse_blanks(table: Table, votes: pd.DataFrame, part: str) -> None:
+    if len(rows := np.unique(votes.row[votes[part] == ""])):
+        raise InputError(
+            f"These rows of {table.name} have a label but no {part}: {first_few(rows)}. "
+            f"Give the {part} in every row, without merged cells, or delete the rows."
+        )
+
+
+def _splits(table: Table, column: Column) -> pd.DataFrame:
+    splits, part_of = entries(table, column), {v: split_name(v) for v in column.counts.index}
+    if len(odd := splits[splits.label.map(part_of) == ""]):
+        raise InputError(
+            f"The split column holds {in_rows(odd, 'label')}. Write train, validation or test, "
             "or delete the column to get a seeded split."
         )
-
-    left_out = []
-    if rejected:
-        left_out.append(f"rejected or withdrawn rows ({len(rejected):,})")
-        notices.append(
-            f"Skipped rows that {listed(roles.reviews)} marks as rejected or withdrawn: "
-            f"{first_few(sorted(rejected))}."
-        )
-    if unlabelled := sorted(set(rows) - rejected - {vote.row for vote in votes}):
-        left_out.append(f"rows without a label ({len(unlabelled):,})")
-        notices.append(f"Skipped rows without an annotator's label: {first_few(unlabelled)}.")
-    if len(votes) < len(given):
-        left_out.append(f"labels that say {hints.no_label} ({len(given) - len(votes):,})")
-    is_pooled = not roles.annotator and hints.form in ("long", "counts")
-    is_named = roles.annotator or roles.form == "wide" or declares_annotator(roles.labels[0].header)
-    return Table(
-        votes=votes,
-        form=roles.form,
-        source=_source(roles),
-        has_annotator_names=bool(is_named) and not is_pooled,
-        is_pooled=is_pooled,
-        truths=_without(_unwrapped(entries(roles.truth)), blank),
-        splits=splits,
-        left_out=left_out,
-    )
+    return splits.assign(label=splits.label.map(part_of))
 
 
-def _without(entries: list[Entry], keys: set[str]) -> list[Entry]:
-    dropped = {value for value in {e.value for e in entries} if spelling_key(value) in keys}
-    return [entry for entry in entries if entry.value not in dropped]
+def in_rows(entries: pd.DataFrame, part: str) -> str:
+    pairs = zip(entries[part], entries.row, strict=True)
+    return first_few(f"{text[:80]} (row {row})" for text, row in pairs)
 
 
-def _counted(
-    cells: list[Entry], count: Column | None, blank: set[str], notices: list[str]
-) -> list[Entry]:
+def _counted(table: Table, cells: pd.DataFrame, count: Column | None) -> pd.DataFrame:
     """The class is a cell's header, or else the cell itself, with its number under `count`."""
-    numbers = dict(zip(count.rows, count.cells, strict=True)) if count else {}
-    key_of = cache(lambda text: str(TICKS.get(key := spelling_key(text), key)))
-    class_of = cache(lambda header: _COUNT_AFFIX.sub("", header))
-    votes, wrong = [], []
-    for row, image, value, header, _ in cells:
-        name, text = (value, numbers[row]) if count else (class_of(header) or header, value)
-        key = key_of(text)
-        if _NUMBER.fullmatch(key) and float(key).is_integer():
-            votes.append(Entry(row, image, name, name, int(float(key))))
-        elif key not in blank:
-            wrong.append(f"{text[:40]} (row {row}, {name})")
-    if wrong:
+    if count:
+        cells = cells.assign(text=count.cells[cells.row].to_numpy())
+    else:
+        class_of = {c.header: _COUNT_AFFIX.sub("", c.header) for c in table.labels}
+        cells = cells.assign(text=cells.label, label=cells.annotator.map(class_of))
+    keys = {text: str(TICKS.get(key := spelling_key(text), key)) for text in cells.text.unique()}
+    numbers = {text: float(key) for text, key in keys.items() if _NUMBER.fullmatch(key)}
+    numbers |= {text: 0 for text, key in keys.items() if key in table.hints.no_label_keys()}
+    times = cells.text.map(numbers).astype(float)
+    if len(odd := cells[times % 1 != 0]):
         raise InputError(
-            f"These are not whole numbers of votes: {first_few(wrong)}. Correct them, or give a "
-            "word that means no votes to --no-label."
+            f"These are not whole numbers of votes: {in_rows(odd, 'text')}. Multiply shares by "
+            "the number of votes, or give a word that means no votes to --no-label."
         )
-    if (total := sum(vote.times for vote in votes)) > MAX_COUNTED_VOTES:
+    if times.sum() > MAX_COUNTED_VOTES:
         raise InputError(
-            f"The counts add up to {total:,} votes, above the limit of {MAX_COUNTED_VOTES:,}. "
-            "If a column holds other numbers, list those of the classes in --label-column."
+            f"The counts add up to {times.sum():,.0f} votes, above the limit of "
+            f"{MAX_COUNTED_VOTES:,}. List the columns of the classes in --label-column."
         )
-    given = [vote for vote in votes if vote.times]
-    if unused := {vote.value for vote in votes} - {vote.value for vote in given}:
-        notices.append(f"Left out classes without a vote: {first_few(sorted(unused))}.")
-    return given
+    given = cells[(times > 0) & (cells.image != "")]
+    twice = given[given.duplicated(["image", "label"])]
+    if len(twice) and not table.headed(headers.ANNOTATOR):  # whose ticks add up
+        raise InputError(
+            f"Votes are counted a second time: {in_rows(twice, 'image')}. "
+            "Delete the repeats, or add the counts up."
+        )
+    return cells.drop(columns="text").assign(times=times.astype(np.int64))
 
 
-def _unwrapped(entries: list[Entry]) -> list[Entry]:
+def _unwrapped(entries: pd.DataFrame) -> pd.DataFrame:
     """JSON is read where each cell holds one answer, and all answer the same question."""
-    answers = {text: _answer(text) for text in {e.value for e in entries} if _JSON.fullmatch(text)}
-    in_json = [entry for entry in entries if entry.value in answers]
-    several = [entry for entry in in_json if not answers[entry.value][1]]
-    if several or len({question for question, _ in answers.values()}) > 1:
-        several = several or in_json
+    texts = entries.label.unique()
+    answers = {text: _answer(text) for text in texts if _JSON.fullmatch(text)}
+    odd = [text for text, (_, label) in answers.items() if not label]
+    if odd or len({question for question, _ in answers.values()}) > 1:
+        rows = entries[entries.label.isin(odd or list(answers))]
         raise InputError(
-            "These rows hold JSON with several choices, or with other things than one label: "
-            f"{first_few(sorted({entry.row for entry in several}))}, such as "
-            f"{several[0].value[:80]}. A vote is one class. Leave one in each cell or delete the "
-            "rows, or name another column with --label-column."
+            f"These hold several choices, or other things than one label: "
+            f"{in_rows(rows, 'image')}, such as {rows.label.iloc[0][:80]}. A vote is one class. "
+            "Leave one for each, or name another column with --label-column."
         )
-    return [e._replace(value=answers[e.value][1]) if e.value in answers else e for e in entries]
+    label_of = {text: answers[text][1] if text in answers else text for text in texts}
+    return entries.assign(label=entries.label.map(label_of)) if answers else entries
 
 
 def _answer(text: str) -> tuple[str, str]:
@@ -166,15 +225,10 @@ def _answer(text: str) -> tuple[str, str]:
     return question, str(value).strip() if type(value) in (str, int) else ""
 
 
-def _source(roles: Roles) -> str:
-    is_per_class = roles.form == "counts" and not roles.count
-    parts: dict[str, list[Column | None]] = {
-        "images": [roles.image],
-        "annotators": [roles.annotator],
-        "votes per class" if is_per_class else "labels": [*roles.labels],
-        "numbers of votes": [roles.count],
-        "true labels": [roles.truth],
-        "the split": [roles.split],
-    }
-    used = [f"{part} in {listed(filter(None, held))}" for part, held in parts.items() if any(held)]
-    return f"Table in the {roles.form} form: {'; '.join(used)}."
+def _described(table: Table, others: dict[str, Column | None]) -> str:
+    form = table.hints.form or ("wide" if len(table.labels) > 1 else "long")
+    held = "votes per class" if form == "counts" and len(table.labels) > 1 else "labels"
+    parts = [f"{held} in {listed(table.labels)}"]
+    roles = {"images": table.image, "annotators": table.annotator} | others
+    parts += [f"{role} in {listed([column])}" for role, column in roles.items() if column]
+    return f"{table.name}, in the {form} form: {'; '.join(parts)}."

@@ -24,17 +24,33 @@ def load_own(
     label_column: str | None,
     no_label: str | None,
     form: str | None,
+    sheet: str | None,
+    encoding: str | None,
+    keep_case: bool | None,
     image_size: int,
     test_fraction: float,
     validation_fraction: float,
     keep: Callable[..., np.ndarray],
 ) -> Dataset:
-    columns = {"image_column": image_column, "annotator_column": annotator_column}
-    hints = columns | {"label_column": label_column, "no_label": no_label, "form": form}
-    collection = read_collection(images, annotations, true_label_column, **hints)
+    collection = read_collection(
+        images,
+        annotations,
+        true_label_column,
+        image_column=image_column,
+        annotator_column=annotator_column,
+        label_column=label_column,
+        no_label=no_label,
+        form=form,
+        sheet=sheet,
+        encoding=encoding,
+        keep_case=keep_case,
+    )
+    # The split comes first, so that labels which allow none are refused before the long reading.
+    notices = list(collection.notices)
+    split = _complete_split(collection, test_fraction, validation_fraction, notices)
+    _check_split(collection, split, notices)
     files, pixels = read_files(collection.pictures, collection.names.tolist(), image_size, keep)
-    dataset = own_dataset(collection, pixels, test_fraction, validation_fraction)
-    return replace(dataset, files=files)
+    return replace(_as_dataset(collection, pixels, split, notices), files=files)
 
 
 OWN = Source(
@@ -78,13 +94,9 @@ def read_files(
     return dict(zip(names, files, strict=True)), pixels
 
 
-def own_dataset(
-    collection: Collection, pixels: np.ndarray, test_fraction: float, validation_fraction: float
+def _as_dataset(
+    collection: Collection, pixels: np.ndarray, split: np.ndarray, notices: list[str]
 ) -> Dataset:
-    """`validation_fraction` is a share of what the test split leaves."""
-    notices = list(collection.notices)
-    split = _complete_split(collection, test_fraction, validation_fraction, notices)
-    _check_split(collection, split, notices)
     if duplicates := _duplicates_across(split, collection, pixels):
         notices.append(
             f"Exact duplicates lie across the split, which flatters the results: "
@@ -112,7 +124,7 @@ def own_dataset(
 def _complete_split(
     collection: Collection, test_fraction: float, validation_fraction: float, notices: list[str]
 ) -> np.ndarray:
-    """The given split; a part that it lacks is drawn from the training images."""
+    """The given split. A part that it lacks is drawn from the training images, test first."""
     split = np.full(len(collection.names), "train", dtype=object)
     if collection.split is not None:
         split[:] = collection.split
