@@ -3,32 +3,39 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python=3.12
+  - python=3.13
   - click>=8.2
   - cloudpickle>=3
-  - filelock
-  - ipykernel
+  - defusedxml>=0.7
+  - filelock>=3.13
+  - huggingface_hub>=0.24
+  - ipykernel>=6.17
   - jinja2>=3.1
-  - joblib
+  - joblib>=1.4
   - jupyter-book>=1.0.4,<2
-  - jupyterlab
-  - matplotlib-base
-  - numpy>=2.2
-  - openpyxl
-  - pandas
-  - papermill
-  - pillow
-  - platformdirs
-  - plotly>=6
-  - psutil
+  - jupyterlab>=4
+  - matplotlib-base>=3.9
+  - numpy>=2.1
+  - openpyxl>=3.1
+  - pandas>=2.2
+  - papermill>=2.6
+  - pillow>=11
+  - platformdirs>=3
+  - plotly>=5.24
+  - psutil>=5.9
   - pydantic>=2.7
   - pytorch-cpu>=2.6
-  - pyyaml
-  - scikit-learn
-  - scipy
-  - seaborn-base
-  - threadpoolctl
-  - tqdm
+  - pyyaml>=6
+  - requests>=2.32
+  - safetensors>=0.4
+  - scikit-learn>=1.5
+  - scipy>=1.13
+  - seaborn-base>=0.13
+  - threadpoolctl>=3.5
+  - torchvision>=0.21
+  - tqdm>=4.66
+  - urllib3>=2
   - pip
   - pip:
+      - sphinxcontrib-katex>=0.9.10
       - --editable .

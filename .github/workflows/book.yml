@@ -14,20 +14,23 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-python@v6
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.12"
+      - uses: mamba-org/setup-micromamba@v3
+        with:
+          init-shell: none
       - run: .ci/run
       - run: make book
       - run: make published
         env:
           HLU_REPOSITORY: ${{ github.server_url }}/${{ github.repository }}
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: notebooks
           path: outputs/published/html/_sources/*.ipynb
-      - uses: actions/upload-pages-artifact@v4
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: outputs/published/html
 
@@ -45,8 +48,8 @@ jobs:
       run:
         shell: bash
     steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-python@v6
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.12"
       - run: python -m tools.install dev
@@ -69,7 +72,7 @@ jobs:
     concurrency: pages
     steps:
       - id: pages
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5
 
   # Colab opens notebooks only from a branch, and these copies know where to install the project from.
   colab:
@@ -80,9 +83,9 @@ jobs:
       contents: write
     concurrency: colab
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
       - run: git switch --orphan colab
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           name: notebooks
       - run: |

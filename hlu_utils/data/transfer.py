@@ -1,10 +1,9 @@
 """One file over HTTP, from hosts that may be busy and on connections that may break."""
 
-import io
+from http import HTTPStatus
 from pathlib import Path
 
 import requests
-import smart_open
 from requests.adapters import HTTPAdapter
 from tqdm import tqdm
 from urllib3 import Retry
@@ -35,20 +34,19 @@ def complete(url: str, partial: Path) -> None:
 
 
 def _append(url: str, partial: Path, session: requests.Session) -> None:
-    settings = {"session": session, "timeout": _SILENCE}
+    kept = partial.stat().st_size
+    headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={kept}-"} if kept else {})
     with (
-        smart_open.open(url, "rb", compression="disable", transport_params=settings) as remote,
+        session.get(url, headers=headers, stream=True, timeout=_SILENCE) as remote,
         partial.open("ab") as file,
     ):
-        try:
-            start = remote.seek(file.tell())
-        except io.UnsupportedOperation:
-            if file.tell():  # this host sends only whole files
-                file.truncate(0)
-                return _append(url, partial, session)
-            start = 0
-        file.truncate(start)
-        total = max(remote.content_length, 0) or None  # type: ignore[attr-defined]
+        if remote.status_code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:  # it lacks nothing
+            return
+        remote.raise_for_status()
+        # Some hosts send only whole files.
+        start = file.truncate(kept if remote.status_code == HTTPStatus.PARTIAL_CONTENT else 0)
+        length = remote.headers.get("Content-Length")
+        total = start + int(length) if length else None
         with tqdm(desc=partial.stem, total=total, initial=start, unit="B", unit_scale=True) as bar:
-            while chunk := remote.read(_CHUNK):
+            while chunk := remote.raw.read(_CHUNK):
                 bar.update(file.write(chunk))

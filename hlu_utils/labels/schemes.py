@@ -22,6 +22,10 @@ class Scheme:
     parent: str | None = None  # the scheme that it is a variant of
 
 
+def _variant(scheme: Scheme, name: str, detail: str, **settings: Any) -> Scheme:
+    return replace(scheme, title=f"{scheme.title} ({detail})", settings=settings, parent=name)
+
+
 _CLEAN, _NOISE, _ONE = Labelling("clean"), Labelling("worst_case"), Labelling("one_annotator")
 _NSS = Labelling("clean", "nss", "kmeans")
 PAPER_SCHEMES = {
@@ -53,9 +57,7 @@ _FROM_PROBABILITIES = {
 }
 # A study that uses the encoder can show the project's own network beside it.
 MODEL_LABELLED = _FROM_PROBABILITIES | {
-    f"{name}_network": Scheme(
-        f"{scheme.title} (own network)", scheme.labelling, {"probability_source": "network"}
-    )
+    f"{name}_network": _variant(scheme, name, "own network", probability_source="network")
     for name, scheme in _FROM_PROBABILITIES.items()
 }
 BASELINES = {
@@ -92,6 +94,7 @@ DEFAULT_SCHEMES = (
     *_FROM_PROBABILITIES,
 )
 
+# The one place where a name is read for its parts.
 _NUMBERED = re.compile(
     r"((?:random|density|nss)_dilution)_(?:pool(100|[1-9][0-9]?)|clusters([1-9][0-9]{0,3}))"
 )
@@ -102,10 +105,11 @@ def scheme_named(name: str) -> Scheme:
     if not (match := _NUMBERED.fullmatch(str(name))):
         return SCHEMES[name]
     parent, percent, clusters = match.groups()
-    detail = f"{percent}% pool" if percent else f"{clusters} clusters"
-    settings = {"pool_fraction": int(percent) / 100} if percent else {"clusters": int(clusters)}
-    scheme = SCHEMES[parent]
-    return replace(scheme, title=f"{scheme.title} ({detail})", settings=settings, parent=parent)
+    if percent:
+        return _variant(
+            SCHEMES[parent], parent, f"{percent}% pool", pool_fraction=int(percent) / 100
+        )
+    return _variant(SCHEMES[parent], parent, f"{clusters} clusters", clusters=int(clusters))
 
 
 def is_built_in(name: str) -> bool:

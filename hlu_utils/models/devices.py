@@ -47,12 +47,8 @@ def has_fast_bfloat16(device: torch.device) -> bool:
         return torch.cuda.is_bf16_supported(including_emulation=False)
     if device.type != "cpu":
         return False
-    if hasattr(torch.cpu, "get_capabilities"):
-        found = torch.cpu.get_capabilities()
-        has_vectors, has_tiles = found.get("avx512_bf16"), found.get("amx_bf16")
-    else:  # only in releases before the public function
-        has_vectors = torch.cpu._is_avx512_bf16_supported()
-        has_tiles = torch.cpu._is_amx_tile_supported()
+    found = torch.cpu.get_capabilities() if hasattr(torch.cpu, "get_capabilities") else {}
+    has_vectors, has_tiles = found.get("avx512_bf16"), found.get("amx_bf16")
     # Intel's vector instruction is slower than its float32: only its AMX tiles gain.
     return bool(has_tiles or (has_vectors and "intel" not in describe(device).lower()))
 

@@ -5,8 +5,10 @@ image's mean over a test set's conditions. A float array is exact, and an intege
 """
 
 import zipfile
+import zlib
 from collections.abc import Mapping
 from contextlib import nullcontext
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -34,10 +36,16 @@ def member(*parts: object) -> str:
 
 def is_whole_archive(path: Path) -> bool:
     try:
-        with zipfile.ZipFile(path) as archive:
-            return archive.testzip() is None
-    except (OSError, zipfile.BadZipFile):
+        status = path.stat()
+        return _is_whole(path, status.st_size, status.st_mtime_ns)
+    except (OSError, zipfile.BadZipFile, zlib.error):
         return False
+
+
+@cache
+def _is_whole(path: Path, *_version: int) -> bool:
+    with zipfile.ZipFile(path) as archive:
+        return archive.testzip() is None
 
 
 def is_done(run: Run, store: Store, whole: bool = False) -> bool:
@@ -58,7 +66,7 @@ def write_predictions(path: Path, predicted: Mapping[str, Mapping[Condition, np.
         for condition, log_p in outputs.items()
     }
     with writing(path) as file:
-        np.savez(file, allow_pickle=False, **arrays)
+        np.savez(file, **arrays)  # type: ignore[arg-type]
 
 
 class Predictions:

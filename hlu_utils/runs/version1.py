@@ -15,4 +15,4 @@ def training_key(dataset: Dataset, labelling: Labelling, *settings: Any) -> str:
     if labelling.originals:
         sizes = [dataset.files[name].size for name in dataset.train.names]
         labelling = replace(labelling, originals=fingerprint(np.array(sizes)))
-    return key_of(dataset.fingerprint, labelling, *settings)
+    return key_of(dataset.fingerprint, labelling, *(each for each in settings if each is not None))

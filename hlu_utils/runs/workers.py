@@ -1,13 +1,14 @@
 """Where runs are done: local processes or a Dask cluster, behind one executor interface."""
 
+import gc
 import os
 import signal
 import threading
 import time
-from collections.abc import Iterator
-from concurrent.futures import Executor
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from queue import Empty
+from typing import Any
 
 import psutil
 from tqdm import tqdm
@@ -16,10 +17,14 @@ from hlu_utils.errors import HluError
 
 # glibc otherwise returns each large tensor to the system and faults it in again at the next step.
 WORKER_ENVIRONMENT = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
+RESUME_HINT = "Finished runs and epochs are kept; the same command carries on from there."
 
 
 def _start_worker(parent_id: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C does
+    gc.set_threshold(
+        50_000
+    )  # or it searches torch's modules for garbage again and again as they load
     tqdm.set_lock(threading.RLock())  # its default is a semaphore, which a killed worker leaks
 
     def leave_with_parent() -> None:
@@ -32,27 +37,35 @@ def _start_worker(parent_id: int) -> None:
     threading.Thread(target=leave_with_parent, daemon=True).start()
 
 
+class _Processes(ThreadPoolExecutor):
+    """Work waits here for a free process, since loky cannot be stopped cleanly with a queue."""
+
+    def __init__(self, count: int) -> None:
+        from joblib.externals.loky import ProcessPoolExecutor
+
+        super().__init__(count)
+        self.pool = ProcessPoolExecutor(
+            count, initializer=_start_worker, initargs=(os.getpid(),), env=WORKER_ENVIRONMENT
+        )
+
+    def submit(self, function: Callable, /, *args: Any, **kwargs: Any) -> Future:
+        return super().submit(lambda: self.pool.submit(function, *args, **kwargs).result())
+
+
 @contextmanager
 def local_workers(count: int) -> Iterator[Executor]:
-    from joblib.externals.loky import ProcessPoolExecutor
-
-    executor = ProcessPoolExecutor(
-        count, initializer=_start_worker, initargs=(os.getpid(),), env=WORKER_ENVIRONMENT
-    )
+    workers = _Processes(count)
     try:
-        yield executor
+        yield workers
     finally:
-        # loky prints a traceback if it kills its workers while work is still queued.
-        with suppress(Empty, AttributeError):
-            while True:
-                executor._work_ids.get_nowait()
-        executor.shutdown(kill_workers=True)
+        workers.shutdown(wait=False, cancel_futures=True)
+        workers.pool.shutdown(kill_workers=True)
 
 
 @contextmanager
 def cluster_workers(address: str) -> Iterator[Executor]:
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
     except ImportError:
         raise HluError('scheduler needs Dask: pip install "dask[distributed]"') from None
     try:
@@ -60,4 +73,10 @@ def cluster_workers(address: str) -> Iterator[Executor]:
     except OSError as error:
         raise HluError(f"No Dask scheduler answers at {address}.") from error
     with client:
-        yield client.get_executor(pure=False)
+        try:
+            yield client.get_executor(pure=False)
+        except KilledWorker as error:
+            raise HluError(
+                "Every Dask worker that took one of the runs died. If memory ran out, give each "
+                f"worker more; their logs have the cause. {RESUME_HINT}"
+            ) from error

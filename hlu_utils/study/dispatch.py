@@ -1,5 +1,6 @@
 """Sending runs to the workers, with one progress bar and a named cause for each failure."""
 
+import sys
 import tempfile
 import time
 from concurrent import futures
@@ -14,11 +15,10 @@ from hlu_utils.models.devices import choose_device
 from hlu_utils.models.training import DivergedError
 from hlu_utils.runs.run import Run
 from hlu_utils.runs.store import Store
-from hlu_utils.runs.workers import cluster_workers, local_workers
+from hlu_utils.runs.workers import RESUME_HINT, cluster_workers, local_workers
 from hlu_utils.study.parameters import Parameters
 from hlu_utils.study.perform import perform
 
-RESUME_HINT = "Finished runs and epochs are kept; the same command carries on from there."
 _BAR = "{desc} {percentage:3.0f}%|{bar:12}| {elapsed} so far, {remaining} left{postfix}"
 
 
@@ -46,6 +46,13 @@ def worker_count(params: Parameters) -> int:
     return params.workers or (min(cpu_count(), 8) if is_cpu else 1)
 
 
+def _is_watched() -> bool:
+    """In a terminal, or in a notebook's cell that a person ran: papermill allows no input."""
+    shell = "IPython" in sys.modules and sys.modules["IPython"].get_ipython()
+    request = getattr(shell, "parent_header", {}).get("content", {})
+    return sys.stderr.isatty() or request.get("allow_stdin", False)
+
+
 def dispatch(runs: list[Run], params: Parameters, code: bytes | None, whole: bool) -> None:
     """Do the runs. One that diverges lets the others finish; any other failure stops them."""
     store = Store(params.output_dir)
@@ -56,10 +63,11 @@ def dispatch(runs: list[Run], params: Parameters, code: bytes | None, whole: boo
         else local_workers(min(worker_count(params), len(runs)))
     )
     diverged = []
+    pace = {"mininterval": 0.5 if _is_watched() else 30, "miniters": 0}  # a log keeps every line
     with (
         tempfile.TemporaryDirectory(".progress", dir=store.cache, ignore_cleanup_errors=True) as at,
         workers as executor,
-        tqdm(desc="Training", total=len(runs), bar_format=_BAR, smoothing=0) as bar,
+        tqdm(desc="Training", total=len(runs), bar_format=_BAR, smoothing=0, **pace) as bar,
     ):
         progress = {run: ProgressFile(Path(at) / run.key) for run in runs}
 
@@ -68,9 +76,7 @@ def dispatch(runs: list[Run], params: Parameters, code: bytes | None, whole: boo
 
         pending = {submit(run, wait=False): run for run in runs}
         while pending:
-            # In a log file every refresh is another line.
-            pause = 1 if bar.fp.isatty() else 30
-            for future in futures.wait(pending, pause, futures.FIRST_COMPLETED).done:
+            for future in futures.wait(pending, 1, futures.FIRST_COMPLETED).done:
                 run = pending.pop(future)
                 try:
                     if not future.result():
@@ -86,7 +92,8 @@ def dispatch(runs: list[Run], params: Parameters, code: bytes | None, whole: boo
             left = sum(1 - (share or 0) for share in shares.values())
             active = [str(run) for run, share in shares.items() if share is not None]
             bar.n = max(bar.n, len(runs) - left)
-            bar.set_postfix_str(", ".join([f"{len(runs) - len(pending)}/{len(runs)}", *active[:2]]))
+            bar.postfix = ", ".join([f"{len(runs) - len(pending)}/{len(runs)}", *active[:2]])
+            bar.update(0)
     if diverged:
         raise DivergedError(
             "\n".join(sorted(diverged))

@@ -1,5 +1,7 @@
 """Which runs a study has, built-in and a reader's own, and which of them are done."""
 
+from functools import cached_property
+
 from hlu_utils.errors import InputError
 from hlu_utils.labels.labelling import why_impossible
 from hlu_utils.labels.schemes import is_built_in, scheme_named
@@ -19,14 +21,20 @@ class Grid:
     def __init__(self, inputs: Inputs) -> None:
         self.inputs, self.params, self.store = inputs, inputs.params, inputs.store
 
-    def _plan(self) -> tuple[dict[str, list[Run]], dict[str, str]]:
-        params, dataset = self.params, self.inputs.dataset
+    @cached_property
+    def _built_in(self) -> tuple[dict[str, list[Run]], dict[str, str]]:
         runs, left_out = {}, {}
-        for name in params.schemes:
+        for name in self.params.schemes:
             if reason := self._why_left_out(name):
                 left_out[name] = reason
             else:
-                runs[name] = built_in_runs(name, params, dataset)
+                runs[name] = built_in_runs(name, self.params, self.inputs.dataset)
+        return runs, left_out
+
+    def _plan(self) -> tuple[dict[str, list[Run]], dict[str, str]]:
+        """Each scheme's runs, and why others have none. A reader's own may change at any time."""
+        params, dataset = self.params, self.inputs.dataset
+        runs, left_out = dict(self._built_in[0]), dict(self._built_in[1])
         for name, entry in index.entries(self.store, dataset).items():
             if name in params.schemes:
                 raise InputError(
@@ -95,14 +103,15 @@ class Grid:
                 notice(f"the file {path.name} is damaged, so {run} predicts again.")
                 record_path(self.store.results, run.key).unlink(missing_ok=True)
                 path.unlink(missing_ok=True)
-        if missing := self.missing(runs, whole):
+        stored = self.stored(runs)
+        if missing := self.missing([run for run in runs if whole or run not in stored], whole):
             from hlu_utils.study.dispatch import dispatch
 
             if not code and (hers := [run.scheme for run in missing if run.code]):
                 raise InputError(f"{hers[0]} needs your function. Run the cell that made it again.")
             self.check_ready(missing)
             dispatch(missing, self.params, code, whole)
-        stored = self.stored(runs)
+            stored = self.stored(runs)
         if lost := [run for run in runs if run not in stored]:
             raise InputError(
                 f"The workers finished {lost[0]}, but its record is not in "

@@ -54,22 +54,21 @@ def filled_in(labelling: Labelling, params: Parameters, dataset: Dataset) -> Lab
 
 
 def labelling_of(name: str, params: Parameters, dataset: Dataset) -> Labelling:
+    """All that decides a scheme's weights, which `labels.labelling.label` then computes."""
     scheme = scheme_named(name)
     changed = params.model_copy(update=dict(scheme.settings))
     labelling = filled_in(scheme.labelling, changed, dataset)
     pool = changed.pool_fraction
     top = round(pool * params.top_share_of_pool, 9)
+    if labelling.selector:
+        labelling = replace(labelling, pool_fraction=pool, top_fraction=top)
     if scheme.smoothing:
         added = pool + top * (dataset.n_classes > 2)
         return replace(labelling, smoothing=round(scheme.smoothing(added, dataset.n_classes), 9))
     has_several_labels = labelling.selector or labelling.start == "distinct_votes"
     if has_several_labels and not labelling.equal_weight and params.dilution_form == "copies":
-        labelling = replace(labelling, copies=True)
-    return (
-        replace(labelling, pool_fraction=pool, top_fraction=top)
-        if labelling.selector
-        else labelling
-    )
+        return replace(labelling, copies=True)
+    return labelling
 
 
 def run_of(
@@ -83,9 +82,7 @@ def run_of(
     **recipe: str,
 ) -> Run:
     settings = params.method_settings(method), params.recipe(method, **recipe)
-    earlier = version1.training_key(
-        dataset, labelling, method, *settings, seed, *filter(None, [code])
-    )
+    earlier = version1.training_key(dataset, labelling, method, *settings, seed, code)
     data, evaluation = data_key(labelling, dataset), evaluation_of(params, dataset)
     return Run(
         name, method, seed, dataset.identity, data, labelling, *settings, evaluation, earlier, code

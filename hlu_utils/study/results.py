@@ -1,6 +1,6 @@
 """Finished runs as tables, and the differences between them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
 from itertools import product
 
@@ -9,10 +9,10 @@ import pandas as pd
 
 from hlu_utils.evaluation.claims import SHIFTS, why_no_verdict
 from hlu_utils.evaluation.metrics import METRICS, mean_scores
-from hlu_utils.evaluation.statistics import Interval, seed_differences, t_interval
+from hlu_utils.evaluation.statistics import Interval, t_interval
 from hlu_utils.models.settings import NO_CHECKPOINT, PREDICTOR
 from hlu_utils.runs.predictions import Predictions
-from hlu_utils.runs.records import RECORDED, Record, stored_checkpoint, truth_for
+from hlu_utils.runs.records import RECORDED, TEMPERED, Record, stored_checkpoint, truth_for
 from hlu_utils.runs.run import Run
 from hlu_utils.study.inputs import Inputs
 
@@ -27,6 +27,11 @@ def per_seed(metrics: pd.DataFrame) -> pd.DataFrame:
     shifted = metrics[(metrics.test_set != "rotation") | (metrics.level != 0)]
     groups = shifted.groupby([*RUN_COLUMNS, "checkpoint", "test_set"], sort=False)
     return groups[list(METRICS)].mean().reset_index()
+
+
+def _as_numbers(stored: dict) -> dict[str, float]:
+    """JSON has null for NaN."""
+    return {name: np.nan if value is None else float(value) for name, value in stored.items()}
 
 
 class Results:
@@ -51,29 +56,35 @@ class Results:
     def _stored_checkpoint(self, run: Run) -> str:
         return stored_checkpoint(run, self.records[run], self.checkpoint)
 
-    def _stack(self, frame_of: Callable[[Run, Record], pd.DataFrame]) -> pd.DataFrame:
-        frames = [frame_of(run, record) for run, record in self.records.items()]
-        stacked = pd.concat(frames, keys=list(self._runs), names=RUN_COLUMNS)
-        return stacked.reset_index(RUN_COLUMNS).reset_index(drop=True)
+    def _table(self, rows_of: Callable[[Run, Record], Iterable[dict]]) -> pd.DataFrame:
+        return pd.DataFrame(
+            {"scheme": run.scheme, "method": run.method, "seed": run.seed} | row
+            for run, record in self.records.items()
+            for row in rows_of(run, record)
+        )
 
-    def _scores(self, run: Run, record: Record) -> pd.DataFrame:
-        frame = pd.DataFrame(record["metrics"]["rows"], columns=record["metrics"]["columns"])
+    def _scores(self, run: Run, record: Record) -> list[dict]:
+        table = record["metrics"]
+        rows = [dict(zip(table["columns"], row, strict=True)) for row in table["rows"]]
         if unrecorded := [name for name in METRICS if name not in RECORDED]:
-            rows, tested, stored = [], run.evaluation, self.predictions(run)
-            for checkpoint in frame.checkpoint.unique():
-                outputs = stored.log_probabilities(checkpoint, *tested.conditions)
-                for condition, log_p in zip(tested.conditions, outputs, strict=True):
-                    truth = truth_for(condition, self.inputs.dataset, len(log_p))
-                    rows.append(mean_scores(unrecorded, log_p, *truth) if len(log_p) else {})
-            frame = frame.join(pd.DataFrame(rows, columns=unrecorded))
-        if not run.is_trained:
-            once = frame[frame.checkpoint == self._stored_checkpoint(run)]
-            return once.assign(checkpoint=NO_CHECKPOINT)
-        return frame
+            for row, scores in zip(rows, self._scored_now(run, unrecorded), strict=True):
+                row |= dict.fromkeys(unrecorded) | scores
+        if run.is_trained:
+            return rows
+        once = (row for row in rows if row["checkpoint"] == self._stored_checkpoint(run))
+        return [row | {"checkpoint": NO_CHECKPOINT} for row in once]
+
+    def _scored_now(self, run: Run, metrics: list[str]) -> Iterator[dict]:
+        conditions = run.evaluation.conditions
+        for checkpoint in self.records[run]["reliability"]:
+            outputs = self.predictions(run).log_probabilities(checkpoint, *conditions)
+            for condition, log_p in zip(conditions, outputs, strict=True):
+                truth = truth_for(condition, self.inputs.dataset, len(log_p))
+                yield mean_scores(metrics, log_p, *truth) if len(log_p) else {}
 
     @cached_property
     def metrics(self) -> pd.DataFrame:
-        return self._stack(self._scores).astype(dict.fromkeys(METRICS, float))
+        return self._table(self._scores).astype(dict.fromkeys(METRICS, float))
 
     @cached_property
     def per_condition(self) -> pd.DataFrame:
@@ -84,36 +95,53 @@ class Results:
         return per_seed(self.per_condition)
 
     def curves(self) -> pd.DataFrame:
-        return self._stack(
-            lambda _, record: pd.DataFrame(record["curve"], dtype=float).assign(
-                epoch=lambda curve: curve.index + 1,
-                is_best=lambda curve: curve.epoch == record.get("best_epoch"),
+        return self._table(
+            lambda _, record: (
+                _as_numbers(row) | {"epoch": epoch, "is_best": epoch == record["best_epoch"]}
+                for epoch, row in enumerate(record["curve"], start=1)
             )
         )
 
     def reliability(self) -> pd.DataFrame:
-        return self._stack(
-            lambda run, record: pd.concat(
-                pd.DataFrame(bins).reset_index(names="bin").assign(test_set=test_set)
+        return self._table(
+            lambda run, record: (
+                {"bin": number, **dict(zip(bins, values, strict=True)), "test_set": test_set}
                 for test_set, bins in record["reliability"][self._stored_checkpoint(run)].items()
+                for number, values in enumerate(zip(*bins.values(), strict=True))
             )
         )
 
     def tempered(self) -> pd.DataFrame:
         """Per seed, after one temperature per run. A record of version 1 has no rows."""
 
-        def frame_of(run: Run, record: Record) -> pd.DataFrame:
+        def rows_of(run: Run, record: Record) -> Iterator[dict]:
             found = record.get("tempered", {}).get(self._stored_checkpoint(run), {"metrics": {}})
-            frame = pd.DataFrame(found["metrics"], dtype=float).T.reset_index(names="test_set")
-            return frame.assign(temperature=found.get("temperature", np.nan))
+            for test_set, means in found["metrics"].items():
+                yield {"test_set": test_set, "temperature": found["temperature"]} | _as_numbers(
+                    means
+                )
 
-        return self._stack(frame_of)
+        return self._table(rows_of).reindex(
+            columns=[*RUN_COLUMNS, "test_set", *TEMPERED, "temperature"]
+        )
+
+    @cached_property
+    def _means(self) -> dict[tuple, dict]:
+        return self.per_seed.set_index([*RUN_COLUMNS, "test_set"]).to_dict("index")
+
+    def _by_seed(self, a: tuple, b: tuple, metric: str, test_set: str) -> dict[int, float]:
+        """`a` minus `b`, for the seeds that both have."""
+        found = {}
+        for seed in self.inputs.params.seeds:
+            first, second = (self._means.get((*side, seed, test_set)) for side in (a, b))
+            if first and second and not np.isnan(effect := first[metric] - second[metric]):
+                found[seed] = effect
+        return found
 
     def _read_per_image(self, name: tuple, metric: str, test_set: str) -> np.ndarray:
-        run = self._runs[name]
-        return self.predictions(run).per_image(
-            self._stored_checkpoint(run), test_set, metric, self.inputs.dataset
-        )
+        run, dataset = self._runs[name], self.inputs.dataset
+        checkpoint = self._stored_checkpoint(run)
+        return self.predictions(run).per_image(checkpoint, test_set, metric, dataset)
 
     def _with_method(self, side: Side, method: str | None = None) -> tuple[str, str]:
         scheme, method = (side, method) if isinstance(side, str) else side
@@ -124,7 +152,7 @@ class Results:
     def paired(self, first: Side, second: Side, metric: str, test_set: str) -> np.ndarray:
         """First minus second, as (n_seeds, n_images). Empty unless every run has predictions."""
         a, b = map(self._with_method, (first, second))
-        seeds = seed_differences(self.per_seed, a, b, metric, test_set).index
+        seeds = self._by_seed(a, b, metric, test_set)
         images = [self._per_image((*side, s), metric, test_set) for side in (a, b) for s in seeds]
         if not images or not all(map(len, images)):
             return np.empty((0, 0))
@@ -135,7 +163,7 @@ class Results:
     ) -> Interval:
         """Paired by seed and, where every run has its predictions, by test image."""
         a, b = map(self._with_method, (first, second))
-        by_seed = seed_differences(self.per_seed, a, b, metric, test_set).to_numpy()
+        by_seed = np.array([*self._by_seed(a, b, metric, test_set).values()])
         paired = self.paired(a, b, metric, test_set)
         return t_interval(by_seed, paired.mean(axis=0) if paired.size else None)
 

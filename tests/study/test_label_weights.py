@@ -102,21 +102,15 @@ def test_a_scheme_with_a_loss_is_left_out_where_the_method_has_its_own(tiny):
     assert list(study.grid.left_out()) == ["one_annotator_gce"]
 
 
-def test_feature_density_needs_the_extra_only_until_its_scores_are_stored(tiny, monkeypatch):
+def test_stored_feature_density_spares_the_encoder(tiny, monkeypatch):
     name = "feature_density_dilution"
-    monkeypatch.setattr("hlu_utils.models.encoder_extra.find_spec", lambda _: None)
-    study = Study(tiny, schemes=["clean", name])
-    assert "encoder extra" in study.grid.left_out()[name]
-    assert {run.scheme for run in study.grid.runs()} == {"clean"}
-
-    with monkeypatch.context() as installed:
-        installed.setattr("hlu_utils.models.encoder_extra.find_spec", lambda _: True)
-        installed.setattr(encoder, "encoder_features", lambda images, _: images[:, 0, :, 0])
-        study.weights(name)
-    assert "feature_density" not in set(study.selectors().selector)
-    other_pool = Study(tiny, schemes=[name], pool_fraction=0.2)
-    assert not other_pool.grid.needs_encoder(other_pool.grid.runs())
-    assert (other_pool.weights(name).sum(axis=1) > 1).mean() == pytest.approx(0.2, abs=0.01)
+    monkeypatch.setattr(encoder, "encoder_features", lambda images, _: images[:, 0, :, 0])
+    Study(tiny).weights(name)
+    monkeypatch.delattr(encoder, "encoder_features")
+    for features in tiny.parent.glob("out/cache/arrays/encoder-*"):
+        features.unlink()
+    weights = Study(tiny, pool_fraction=0.2).weights(name)
+    assert (weights.sum(axis=1) > 1).mean() == pytest.approx(0.2, abs=0.01)
 
 
 @pytest.mark.parametrize(("methods", "n_runs"), [("vanilla", 1), ("vanilla, duq", 3)])

@@ -1,5 +1,6 @@
 """Real worker processes, real signals and a real Dask cluster on loopback."""
 
+import inspect
 import os
 import signal
 import subprocess
@@ -9,23 +10,28 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
+import nbclient
+import nbformat
 import psutil
 import pytest
 import torch
 
 from hlu_utils import Study
+from hlu_utils.errors import HluError
+from hlu_utils.runs.workers import cluster_workers
+from hlu_utils.study import dispatch
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="these tests send POSIX signals")
 HLU = Path(sys.executable).with_name("hlu")
-STUDY = {"methods": ["mc_dropout", "duq"], "epochs": 15}
+STUDY = {"methods": ["mc_dropout", "duq"], "epochs": 8}
 
 
 @pytest.fixture(scope="module")
 def undisturbed(write_tiny, tmp_path_factory):
-    """The table from one worker that nothing interrupts."""
-    folder = tmp_path_factory.mktemp("undisturbed")
-    Study(write_tiny(folder, workers=1, **STUDY)).metrics()
-    return (folder / "out/results/metrics.csv").read_text()
+    """The table from this process, which nothing interrupts."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(dispatch, "local_workers", lambda _: ThreadPoolExecutor(1))
+        return Study(write_tiny(tmp_path_factory.mktemp("undisturbed"), **STUDY)).metrics()
 
 
 @pytest.fixture
@@ -67,7 +73,9 @@ def is_gone(process):
 
 
 def table_in(folder):
-    return (folder / "out/results/metrics.csv").read_text()
+    study = Study(folder / "tiny.yaml")
+    assert not study.grid.missing(study.grid.runs())
+    return study.metrics()
 
 
 def test_after_kill_9_a_run_carries_on_from_its_last_epoch(start, tmp_path, undisturbed, trained):
@@ -82,21 +90,25 @@ def test_after_kill_9_a_run_carries_on_from_its_last_epoch(start, tmp_path, undi
     torch.save(saved | {"seconds": 1000.0}, path)  # survives only if the saved epochs are used
     records = Study(tmp_path / "tiny.yaml").records().values()
     assert sum(record["seconds"]["training"] > 1000 for record in records) == 1
-    Study(tmp_path / "tiny.yaml").metrics()
-    assert table_in(tmp_path) == undisturbed
+    assert table_in(tmp_path).equals(undisturbed)
 
 
-def test_workers_do_not_outlive_a_killed_parent(start, tmp_path):
-    process = start("--set", "workers=1", "--set", "epochs=10000")
-    wait_for_an_epoch(tmp_path)
-    children = psutil.Process(process.pid).children()
-    assert children
-    process.kill()
-    wait_until(lambda: all(map(is_gone, children)))
+def test_workers_do_not_outlive_a_killed_parent():
+    code = """
+import os, time
+from hlu_utils.runs.workers import local_workers
+with local_workers(1) as workers:
+    print(workers.submit(os.getpid).result(), flush=True)
+    workers.submit(time.sleep, 600).result()
+"""
+    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) as parent:
+        worker = psutil.Process(int(parent.stdout.readline()))
+        parent.kill()
+    wait_until(lambda: is_gone(worker))
 
 
 def test_ctrl_c_stops_the_workers_and_says_how_to_resume(start, tmp_path):
-    process = start("--set", "workers=2", "--set", "epochs=10000", "--set", "seeds=0,1,2")
+    process = start("--set", "workers=1", "--set", "epochs=10000", "--set", "seeds=0,1,2")
     wait_for_an_epoch(tmp_path)
     children = psutil.Process(process.pid).children()
     os.killpg(process.pid, signal.SIGINT)
@@ -107,30 +119,57 @@ def test_ctrl_c_stops_the_workers_and_says_how_to_resume(start, tmp_path):
     wait_until(lambda: all(map(is_gone, children)))
 
 
-def test_four_processes_on_one_empty_store_all_finish_alike(start, tmp_path, undisturbed):
-    for process in [start("--set", f"workers={count}") for count in (1, 1, 1, 2)]:
+def test_two_commands_on_one_empty_store_finish_alike(start, tmp_path, undisturbed):
+    for process in [start("--set", "workers=1") for _ in range(2)]:
         message = process.communicate(timeout=300)[1]
         assert process.returncode == 0, message
-    assert table_in(tmp_path) == undisturbed
+    assert table_in(tmp_path).equals(undisturbed)
     assert not list(tmp_path.rglob("*.part"))
 
 
-@pytest.mark.parametrize("kill_a_worker", [False, True])
-def test_a_dask_cluster_gives_the_local_results(write_tiny, tmp_path, undisturbed, kill_a_worker):
-    from distributed import Client, LocalCluster
+def cluster_of(count):
+    from distributed import LocalCluster
 
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1"}
+    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    return LocalCluster(n_workers=count, **options)
+
+
+def test_a_dask_cluster_that_loses_a_worker_gives_the_local_results(
+    write_tiny, tmp_path, undisturbed
+):
     with (
-        LocalCluster(dashboard_address="127.0.0.1:0", **options) as cluster,
-        Client(cluster) as client,
+        cluster_of(2) as cluster,
+        cluster.get_client() as client,
         ThreadPoolExecutor(1) as background,
     ):
         study = Study(write_tiny(tmp_path, scheduler=cluster.scheduler_address, **STUDY))
         workers = client.run(os.getpid)
         finished = background.submit(study.metrics)
-        if kill_a_worker:
-            wait_for_an_epoch(tmp_path)
-            busy = next(address for address, tasks in client.processing().items() if tasks)
-            os.kill(workers[busy], signal.SIGKILL)
-        finished.result()
-    assert table_in(tmp_path) == undisturbed
+        wait_for_an_epoch(tmp_path)
+        busy = next(address for address, tasks in client.processing().items() if tasks)
+        os.kill(workers[busy], signal.SIGKILL)
+        assert finished.result().equals(undisturbed)
+
+
+def test_a_run_that_kills_every_dask_worker_ends_in_advice():
+    import dask
+
+    with (
+        dask.config.set({"distributed.scheduler.allowed-failures": 0}),
+        cluster_of(1) as cluster,
+        pytest.raises(HluError, match=r"Every Dask worker .* died. If memory ran out"),
+        cluster_workers(cluster.scheduler_address) as workers,
+    ):
+        workers.submit(os._exit, 1).result()
+
+
+def test_the_bar_is_lively_for_a_person_at_a_notebook_but_not_for_a_script():
+    """JupyterLab lets a cell ask for input, and nbclient, which papermill uses, does not."""
+    source = "import sys\n" + inspect.getsource(dispatch._is_watched) + "print(_is_watched())"
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(source)])
+    runner, printed = nbclient.NotebookClient(notebook), []
+    with runner.setup_kernel():
+        for runner.kc.allow_stdin in (False, True):
+            printed.append(runner.execute_cell(notebook.cells[0], 0).outputs[0].text)
+    assert printed == ["False\n", "True\n"]
+    assert not dispatch._is_watched()

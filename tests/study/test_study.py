@@ -50,7 +50,6 @@ def test_the_result_files_have_the_documented_columns(tiny, trained, hlu):
         "metrics.csv": "scheme,method,seed,checkpoint,test_set,condition,level,n,accuracy,"
         "log_likelihood,brier,entropy,ece,human_",
         "selectors.csv": "selector,reference,diagnostic,auroc,low,high",
-        "claims.csv": "claim,test_set,comparison,metric,effect,low,high,verdict\n",
     }
     for name, header in headers.items():
         assert (tiny.parent / "out/results" / name).read_text().startswith(header)
@@ -142,11 +141,8 @@ def test_published_runs_are_reused_until_a_flag_retrains_them(tiny, trained, hlu
     assert len(trained) == 4
 
 
-def test_stored_probabilities_spare_the_encoder(tiny, trained, hlu, monkeypatch):
-    monkeypatch.setattr("hlu_utils.models.encoder_extra.find_spec", lambda _: None)
-    options = ("--set", "schemes=graded_dilution", "--set", "probability_source=encoder")
-    assert "optional extra" in hlu("check", tiny, *options, status=1)
-
+def test_stored_probabilities_spare_the_encoder(tiny, trained, monkeypatch):
+    monkeypatch.delattr("hlu_utils.models.encoder.encoder_features")
     study = Study(tiny, schemes=["graded_dilution"], probability_source="encoder")
     [run], inputs = study.grid.runs(), study.inputs
     name = inputs.probabilities_name(run.labelling, inputs.starting_labels(run.labelling, 0)[0])
@@ -154,23 +150,6 @@ def test_stored_probabilities_spare_the_encoder(tiny, trained, hlu, monkeypatch)
     inputs.store.array(name, lambda: np.zeros((rows, 10)))
     study.metrics()
     assert trained == ["graded_dilution/vanilla/seed 0"]
-
-
-def test_stored_runs_without_their_probabilities_ask_for_the_encoder_before_any_chapter(
-    tiny, trained, hlu, pixels_for_encoder, monkeypatch
-):
-    options = ("--set", "schemes=graded_dilution", "--set", "probability_source=encoder")
-    monkeypatch.setattr("hlu_utils.models.encoder_extra.find_spec", lambda _: True)
-    assert "has yet to pass over the images" in hlu("train", tiny, *options)
-    assert "encoder" not in hlu("check", tiny, *options).partition("Runs:")[2]
-
-    shutil.rmtree(tiny.parent / "out/cache")
-    monkeypatch.setattr("hlu_utils.models.encoder_extra.find_spec", lambda _: None)
-    for command in ("check", "run"):
-        said = hlu(command, tiny, *options, status=1)
-        assert "0 to train" in said
-        assert "optional extra" in said
-        assert "Chapter" not in said
 
 
 def test_own_weights_are_keyed_by_content_and_stay_in_the_study(tiny, trained):
@@ -190,6 +169,8 @@ def test_own_weights_are_keyed_by_content_and_stay_in_the_study(tiny, trained):
         (np.negative, "mine", "negative or not finite in rows 0, 1"),
         (np.zeros_like, "mine", "nothing to learn"),
         (np.copy, "clean", "built-in scheme"),
+        (np.copy, "nss_dilution_clusters30", "built-in scheme"),
+        (np.copy, "NSS (shuffled)", "built-in scheme"),
     ],
 )
 def test_unusable_weights_are_refused(tiny, change, name, message):
