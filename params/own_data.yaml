@@ -2,7 +2,7 @@
 # Paths start from the folder in which you type the command.
 dataset: own
 images: my_images
-annotations: my_annotations.csv  # CSV, TSV or xlsx; delete the line if each folder is a class
+annotations: my_annotations.csv  # or a tool's export; delete the line if each folder is a class
 # true_label_column: truth       # without it, "clean" means the majority vote
 
 image_size: 32  # for training; quality is scored at the original size

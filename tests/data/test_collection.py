@@ -256,6 +256,8 @@ def test_folder_per_class_among_clutter(root):
         "Left out hidden or system files and folders: "
         ".DS_Store, .cache, __MACOSX, cat/._a.png, cat/Thumbs.db.",
         "Left out images without a label: loose.png.",
+        "One picture lies in several classes, and counts as an image of each: "
+        "cat/a.png = train/old/a.JPG. Keep one file of each.",
     )
     assert "not the inner, in train/old" in collection.understood[0]
     assert re.findall(r"\((\d+)\)", collection.understood[-1]) == ["1", "5", "1"]

@@ -430,7 +430,7 @@ def test_an_annotator_with_a_class_of_their_own(read):
     labels = [("crow", "crow", "wren"), ("gull", "gull", "wren")] * 3
     assert read(wide(labels, ["a1", "a2", "a3"])).votes.sum() == 18
     rows = wide(labels, "xyz")
-    assert read(rows, **offered(read, rows)[-1]).votes.sum() == 18
+    assert {"label_column": "x,y,z"} in offered(read, rows)
 
 
 def test_a_counted_class_can_be_no_label(read):

@@ -84,7 +84,7 @@ def test_a_review_that_has_not_begun(root, tmp_path, text):
 @pytest.mark.parametrize(
     ("checked", "message"),
     [
-        (frame("image,label", "b.png,dgo"), "'dgo', which is no class.*Did you mean dog"),
+        (frame("image,label", "b.png,dgo"), r"no class.*dgo \(row 0\).*Did you mean dog"),
         (frame("image,label", "b.png,cat", "b,dog"), "two decisions: b.png"),
         (frame("image,label", "z.png,cat"), r"missing.*z\.png"),
         (frame("image,label", "b.png,cat", ",dog"), "no image"),

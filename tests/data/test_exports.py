@@ -119,7 +119,7 @@ def test_prodigy(read, view):
             "numbered choice": {
                 "accept": [int(label == "gull")],
                 "options": options,
-                "path": image,
+                "path": f"/srv/birds/{image}",
             },
             "classification": {"label": label, "meta": {"file": image}},
         }
@@ -163,6 +163,7 @@ def test_hugging_face_gives_paths_from_the_metadata_file(read, tmp_path):
     ("name", "content", "message"),
     [
         ("answers.json", '{"0": {"3": 1, "7": 1}}', "not read.*CSV, TSV, xlsx"),
+        ("answers.json", '{"a.png": "crow", "c.png": "gull"}', "not read"),
         ("answers.json", "[1, 2]", "not read"),
         ("export.json", '[{"data": {}, "annotations": 5}]', "not read"),
         ("export.jsonl", '{"image": "a.png"}\n{"image": "b', "Line 2 .* cut short"),

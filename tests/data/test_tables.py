@@ -126,7 +126,7 @@ def test_labels_are_text(read):
 
 @pytest.mark.parametrize("text", [LONG, WIDE], ids=["long", "wide"])
 @pytest.mark.parametrize(
-    "header", ["Notes", "ada_confidence", "createdAt", "id", "clean_label", "Ground truth", "pred"]
+    "header", ["Notes", "ada_confidence", "takenDate", "id", "clean_label", "Ground truth", "pred"]
 )
 def test_other_columns_are_ignored_with_a_notice_even_if_they_hold_classes(read, text, header):
     votes, notices = read(with_column(text, header, ["cat", "dog"]))

@@ -9,12 +9,14 @@ import pandas as pd
 from hlu_utils.data.own.hints import Hints
 from hlu_utils.data.own.spellings import BLANK_WORDS, NO_ANSWER_WORDS, merge_spellings, spelling_key
 from hlu_utils.data.own.table import MAX_CLASSES, Table, most_classes
+from hlu_utils.data.own.votes import in_rows
 from hlu_utils.errors import InputError, first_few
+from hlu_utils.named import suggestion
 
 
 def settle_markers(table: Table) -> list[Table]:
     """Leaves out the labels that mean no answer, and asks about those that may."""
-    table = _without_markers(table)
+    table = without_markers(table)
     labels = pd.concat([table.votes, table.truths]).label.unique()
     names = {spelling_key(label): label for label in sorted(labels)}
     markers = [names[key] for key in _markers(list(names))]
@@ -23,7 +25,7 @@ def settle_markers(table: Table) -> list[Table]:
     doubt = f"{first_few(map(repr, markers))} may stand for no answer, or for a class."
     said = f"{table.hints.no_label}," if table.hints.no_label else ""
     dropped = table.supposing(doubt, no_label=said + ",".join(markers))
-    return [_without_markers(dropped), table.supposing(doubt, no_label=said)]
+    return [without_markers(dropped), table.supposing(doubt, no_label=said)]
 
 
 def settle_case(table: Table) -> list[Table]:
@@ -34,6 +36,9 @@ def settle_case(table: Table) -> list[Table]:
     groups = defaultdict(set)
     for spelling in cased.values():
         groups[spelling.casefold()].add(spelling)
+    if table.doubts:  # so that it is not offered; other tables are judged once they are joined
+        names = {table.hints.class_key(label) for label in cased}
+        _check_number(sorted(names), table.votes.times.sum())
     for key, group in sorted(groups.items()):
         if len(group) > 1 and table.hints.keep_case is None:
             votes = table.votes.assign(label=table.votes.label.map(cased))
@@ -59,18 +64,7 @@ def find_classes(
             f"The true labels in {hints.true_label_column} share no class with the annotators' "
             "labels. Spell the classes alike in both, or name another true label column."
         )
-    examples = first_few((repr(name[:40]) for name in names), 3)
-    if len(names) == 1:
-        raise InputError(
-            f"The labels hold a single class, {examples}, and at least two are needed. Check that "
-            "the label column (--label-column), or the folder above the class folders, is right."
-        )
-    if len(names) > most_classes(counts.sum()):
-        raise InputError(
-            f"{counts.sum():,} labels hold {len(names):,} different classes: {examples}. Is a "
-            "column of free text or ids being read? Name another with --label-column, or merge "
-            f"rare classes: the limit is {MAX_CLASSES:,} classes, with two labels each on average."
-        )
+    _check_number(names, counts.sum())
     if blanks := [repr(n) for n in names if n.lower() in BLANK_WORDS or _is_negative(n)]:
         notices.append(
             f"Read as a class: {first_few(blanks)}. If that means no answer, give it to --no-label."
@@ -83,7 +77,19 @@ def find_classes(
     return class_of
 
 
-def _without_markers(table: Table) -> Table:
+def as_classes(decisions: Table, classes: list[str]) -> pd.DataFrame:
+    """A decision may be spelt as other labels may, but it adds no class."""
+    key, given = decisions.hints.class_key, decisions.votes
+    labels = given.label.map(key).map({key(name): name for name in classes})
+    if len(odd := given[labels.isna()]):
+        raise InputError(
+            f"These labels in {decisions.name} are no class of the votes: "
+            f"{in_rows(odd, 'label')}. {suggestion(odd.label.iloc[0], classes)}"
+        )
+    return given.assign(label=labels)
+
+
+def without_markers(table: Table) -> Table:
     def is_marker(entries: pd.DataFrame) -> pd.Series:
         keys, labels = table.hints.no_label_keys(), entries.label.unique()
         return entries.label.isin([each for each in labels if table.hints.class_key(each) in keys])
@@ -93,6 +99,21 @@ def _without_markers(table: Table) -> Table:
     what = f"labels that say {first_few(sorted(set(table.votes.label[dropped])))}"
     table = table.leaving_out({what: table.votes.image[dropped].tolist()} if dropped.any() else {})
     return replace(table, votes=table.votes[~dropped], truths=truths)
+
+
+def _check_number(names: list[str], n_votes: int) -> None:
+    examples = first_few((repr(name[:40]) for name in names), 3)
+    if len(names) == 1:
+        raise InputError(
+            f"The labels hold a single class, {examples}, and at least two are needed. Check that "
+            "the label column (--label-column), or the folder above the class folders, is right."
+        )
+    if len(names) > most_classes(n_votes):
+        raise InputError(
+            f"{n_votes:,} labels hold {len(names):,} different classes: {examples}. Is a "
+            "column of free text or ids being read? Name another with --label-column, or merge "
+            f"rare classes: the limit is {MAX_CLASSES:,} classes, with two labels each on average."
+        )
 
 
 def _is_negative(name: str) -> bool:

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import pandas as pd
 from defusedxml import DefusedXmlException, ElementTree
 
-from hlu_utils.data.own.grids import from_frame
+from hlu_utils.data.images import has_image_suffix
+from hlu_utils.data.own.grids import MAX_CELLS, from_frame
 from hlu_utils.data.own.table import Table
 from hlu_utils.errors import InputError
 
@@ -27,9 +29,9 @@ def read_json(table: Table, text: str) -> Table:
     for number, line in enumerate(lines):
         try:
             value = json.loads(line.strip() or "[]")
-        except (json.JSONDecodeError, RecursionError) as error:
+        except (ValueError, RecursionError) as error:
             where = f"Line {number + getattr(error, 'lineno', 1)} of {table.name}"
-            raise InputError(f"{where} is cut short, or no JSON record. {WHAT_IS_READ}") from None
+            raise InputError(f"{where} is cut short, or is not JSON. {WHAT_IS_READ}") from None
         records += value if isinstance(value, list) else [value]
     unknown = InputError(f"{table.name} holds a form of JSON that is not read. {WHAT_IS_READ}")
     try:
@@ -44,7 +46,8 @@ def read_json(table: Table, text: str) -> Table:
             return _laid_out(table, [_prodigy(task, at) for at, task in enumerate(records)])
     except (AttributeError, KeyError, TypeError) as error:
         raise unknown from error
-    if not any(isinstance(value, str | int) for record in records for value in record.values()):
+    is_flat = any(isinstance(value, str | int) for record in records for value in record.values())
+    if not is_flat or any(map(has_image_suffix, keys)) or len(keys) * len(records) > MAX_CELLS:
         raise unknown
     return from_frame(table, pd.DataFrame(records, dtype=object), first_row=1)
 
@@ -112,8 +115,10 @@ def _labelbox_choices(question: Any) -> list[str]:
 def _prodigy(task: Any, position: int) -> Row:
     """`image` often holds the picture itself. A task offers choices, or a label to accept."""
     names = task.get("path"), task.get("image"), task.get("meta", {}).get("file")
+    name = next((name for name in names if name and not name.startswith("data:")), "")
     facts = {
-        "image": next((name for name in names if name and not name.startswith("data:")), None),
+        # The path is the server's, so only its end can be looked up, as with an address.
+        "image": f"file://{quote(name)}" if name and "://" not in name else name,
         "annotator": task.get("_annotator_id") or task.get("_session_id"),
         "timestamp": task.get("_timestamp", position),
         "answer": task.get("answer"),

@@ -114,7 +114,7 @@ def _labelled(table: Table, files: list[str]) -> Table:
     blank = [] if table.hints.keeps_markers else sorted(blank)
     entries = pd.DataFrame({"row": 0, "image": files, "label": labels})
     votes = entries[~entries.label.isin(["", *blank])].assign(
-        annotator="folder", times=1, moment=""
+        annotator=table.name, times=1, moment=""
     )
     return replace(
         table.leaving_out({"folders that stand for no label": blank}),

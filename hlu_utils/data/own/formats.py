@@ -5,11 +5,11 @@ import csv
 import re
 import warnings
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, TextIO, TypeAlias
 
 import pandas as pd
 
@@ -21,7 +21,7 @@ from hlu_utils.errors import InputError, first_few
 
 MAX_TABLE_BYTES = 200_000_000  # for xlsx, once unpacked
 WORKBOOKS = (".xlsx", ".xlsm")
-Source = Path | pd.DataFrame
+Source: TypeAlias = Path | pd.DataFrame
 _NOT_READ = (".yaml", ".parquet", ".npy", ".xls", ".ods", ".zip")
 _SAVE_AGAIN = 'save it as "CSV UTF-8" or as xlsx.'
 
@@ -142,7 +142,7 @@ def _sheets(table: Table, book: Any) -> dict[str, Table]:
     }
 
 
-def _sheet_rows(table: Table, stored: Any, typed: Any) -> Iterator[Iterable[str]]:
+def _sheet_rows(table: Table, stored: Any, typed: Any) -> Iterator[list[str]]:
     """A workbook written by a script has formulas but no results, which would read as blanks."""
     uncomputed = []
     for results, entries in zip(_cells(stored), _cells(typed), strict=True):
@@ -151,7 +151,7 @@ def _sheet_rows(table: Table, stored: Any, typed: Any) -> Iterator[Iterable[str]
             for result, entry in zip(results, entries, strict=True)
             if entry.data_type == "f" and result.value is None and result.data_type == "n"
         ]
-        yield map(_shown, results)
+        yield list(map(_shown, results))
     if uncomputed:
         raise InputError(
             f"{table.name} holds formulas without their results, in {first_few(uncomputed)}. "

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
-from itertools import islice, takewhile
+from itertools import chain, islice, takewhile
 
 import numpy as np
 import pandas as pd
@@ -24,7 +24,7 @@ _INVISIBLE = re.compile("[\0\ufeff\u200b\u200e\u200f\u2060]")
 _INDEX_HEADER = re.compile(r"(?i)^(unnamed: \d+|#|no\.)$")
 
 
-def from_rows(table: Table, records: Iterable[Iterable[str]]) -> Table:
+def from_rows(table: Table, records: Iterable[list[str]]) -> Table:
     """Rows are numbered as a spreadsheet shows them."""
     grid, numbers = _filled(records)
     top = grid[:HEADER_WITHIN_ROWS].tolist()
@@ -54,7 +54,7 @@ def from_frame(table: Table, frame: pd.DataFrame, first_row: int = 0) -> Table:
         frame = frame.rename_axis(index=[name or "" for name in frame.index.names])
         frame = frame.reset_index(drop=is_copy, allow_duplicates=True)
     cells = frame.astype(object).where(frame.notna(), "").to_numpy()
-    grid, numbers = _filled((map(_as_text, record) for record in cells), frame.shape[1])
+    grid, numbers = _filled(([*map(_as_text, record)] for record in cells), frame.shape[1])
     header = [_tidy(_as_text(name)) for name in frame.columns]
     return _with_columns(table, header, grid, numbers - 1 + first_row)
 
@@ -84,15 +84,16 @@ def _find_header(table: Table, rows: list[list[str]]) -> int | None:
     return min(naming(_image_keys(table)) or naming(IMAGE_AS_LAST_RESORT), default=None)
 
 
-def _filled(records: Iterable[Iterable[str]], width: int = 0) -> tuple[np.ndarray, np.ndarray]:
+def _filled(records: Iterable[list[str]], width: int = 0) -> tuple[np.ndarray, np.ndarray]:
     """The rows that hold something, with blanks after a short one, and their numbers from 1."""
     tidy = cache(_tidy)  # A table repeats a few words very many times.
     cells: list[str] = []
-    ends = [0]
-    for record in records:
-        cells += map(tidy, record)
-        ends.append(len(cells))
-    lengths = np.diff(ends)
+    sizes: list[int] = []
+    records = iter(records)
+    while batch := list(islice(records, 500)):
+        cells += map(tidy, chain.from_iterable(batch))
+        sizes += map(len, batch)
+    lengths = np.array(sizes, dtype=np.int64)
     if len(lengths) * (width := lengths.max(initial=width)) > MAX_CELLS:
         raise InputError(f"Row {lengths.argmax() + 1} has {width:,} cells, which is too many.")
     grid = np.full((len(lengths), width), "", dtype=object)

@@ -1,6 +1,5 @@
 """What a user says about a table, so that it need not be guessed."""
 
-import codecs
 import shlex
 from dataclasses import dataclass, fields
 
@@ -30,7 +29,7 @@ class Hints:
         if self.annotator_column and self.form in ("wide", "counts"):
             raise InputError(f"--annotator-column goes with --form long, not {self.form}.")
         try:
-            codecs.lookup(self.encoding or "utf-8")
+            "text".encode(self.encoding or "utf-8")
         except LookupError:
             raise InputError(f"--encoding {self.encoding} is unknown. Try cp1252.") from None
 

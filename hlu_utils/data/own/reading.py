@@ -8,14 +8,14 @@ from pathlib import Path
 import pandas as pd
 
 from hlu_utils.data.own import headers
-from hlu_utils.data.own.classes import settle_case, settle_markers
+from hlu_utils.data.own.classes import settle_case, settle_markers, without_markers
 from hlu_utils.data.own.folders import label_by_path
 from hlu_utils.data.own.formats import WORKBOOKS, Source, open_source
 from hlu_utils.data.own.hints import FOLDER_FORMS, Hints, as_flags
 from hlu_utils.data.own.matching import Folder, match_files
 from hlu_utils.data.own.roles import find_annotator, find_image, find_labels
 from hlu_utils.data.own.table import Table, listed
-from hlu_utils.data.own.votes import entries, keep_latest, list_votes
+from hlu_utils.data.own.votes import entries, keep_latest, list_votes, refuse_blanks
 from hlu_utils.data.readings import Reading, UnclearError
 from hlu_utils.errors import InputError, first_few
 
@@ -28,7 +28,7 @@ def read_folders(folder: Folder, as_given: Path, hints: Hints) -> Table:
     if said := {key: value for key, value in said.items() if value not in (None, *FOLDER_FORMS)}:
         raise InputError(f"{as_flags(said)} needs an annotation table.")
     by_path = partial(label_by_path, folder=folder, as_given=as_given)
-    return _follow(Table(folder.root.name, hints), [by_path, settle_markers, settle_case])
+    return _follow(Table("folder", hints), [by_path, settle_markers, settle_case])
 
 
 def read_tables(sources: Sequence[Source], folder: Folder, hints: Hints) -> list[Table]:
@@ -61,23 +61,19 @@ def read_tables(sources: Sequence[Source], folder: Folder, hints: Hints) -> list
 
 def read_decisions(sources: Sequence[Source], folder: Folder, hints: Hints) -> list[Table]:
     """The flags describe the tables of votes, and these files are as we write them."""
-    own = Hints(no_label=hints.no_label or "", keep_case=hints.keep_case)
+    own = Hints(no_label=hints.no_label, keep_case=hints.keep_case)
     tables = []
     for name, source in zip(_names_of(sources), sources, strict=True):
-        table, *others = open_source(Table(name, own), source)
-        if table.doubts or others:
+        table = open_source(Table(name, own), source)[0]
+        if table.doubts:
             raise InputError(f'Save the decisions in {name} on their own, as "CSV UTF-8".')
         if "label" in map(headers.header_key, table.left_out["empty columns"]):
             continue  # Nothing is decided yet.
-        table, *others = find_image(table, folder)
+        table = find_image(table, folder)[0]
         if table.doubts or not (label := table.find("label")):
-            raise InputError(
-                f"{name} needs the columns image and label, and has {listed(table.columns)}."
-            )
-        table = replace(table, votes=entries(table, label), left_out={})
-        if len(nameless := table.votes.row[table.votes.image == ""]):
-            raise InputError(f"These rows of {name} have no image: {first_few(nameless)}.")
-        tables += match_files(settle_markers(table)[0 if hints.no_label else -1], folder)
+            raise InputError(f"{name} needs the columns image and label: {listed(table.columns)}.")
+        refuse_blanks(table, decided := entries(table, label), "image")
+        tables += match_files(without_markers(replace(table, votes=decided)), folder)
     return tables
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from hlu_utils.data.own import headers
 from hlu_utils.data.own.matching import Folder, file_stem, names_image
 from hlu_utils.data.own.table import Column, Table, listed, most_classes
-from hlu_utils.data.own.votes import count_column, split_column, void_rows, void_values
+from hlu_utils.data.own.votes import count_column, entries, split_column, void_rows, void_values
 from hlu_utils.data.readings import Answer
 from hlu_utils.errors import InputError
 
@@ -69,12 +69,14 @@ def find_annotator(table: Table) -> list[Table]:
         if hints.form == "long" or not _varies_within_image(table, label):
             return [table]
         doubt = f"{label.header} differs between rows of one image, and no column says who voted."
-        people = [c for c in table.rest if _tells_rows_apart(table, c) and not c.is_total]
-        forms = ["counts", "long"] if any(c.is_total for c in table.rest) else ["long"]
+        people = [c for c in table.rest if c.has_repeats and _varies_within_image(table, c)]
+        people = [column for column in people if not column.is_total]
+        counted = count_column(table.supposing(doubt, form="counts"))
+        forms = ["counts", "long"] if counted else ["long"]
     named = [
         replace(table.supposing(doubt, annotator_column=c.header), annotator=c) for c in people
     ]
-    return named[:3] + [table.supposing(doubt, form=form) for form in forms]
+    return named[:MOST_READINGS] + [table.supposing(doubt, form=form) for form in forms]
 
 
 def _known_labels(table: Table) -> list[Column]:
@@ -125,14 +127,15 @@ def _known_counts(table: Table, said: list[Column]) -> list[Column]:
 def _plausible_answers(table: Table) -> Iterator[Answer]:
     """The likelier first. Those that leave a doubt or fail are not offered."""
     form, unknown = table.hints.form, _unknown(table)
+    headed, others = _headed_label(table), (split_column(table), *_annotator_columns(table))
     singles = _answers(table) or [
         column
         for column in (*table.named(table.hints.true_label_column), *table.rest)
         if 1 < len(column.counts) <= most_classes(column.counts.sum())
         and (column.key in headers.LABEL or not column.has(headers.ID_WORDS | headers.MODEL_WORDS))
-        and column not in (split_column(table), *_annotator_columns(table))
+        and column not in others
     ]
-    singles.sort(key=lambda c: (c not in _headed_label(table), c.is_numeric, c not in unknown))
+    singles.sort(key=lambda c: (c not in headed, c.is_numeric, c not in unknown))
     is_long = bool(_answers(table)) or (_is_long(table) and table.image.has_repeats)
     if form in (None, "counts") and not table.hints.annotator_column:
         yield {"form": "counts"}
@@ -146,9 +149,9 @@ def _plausible_answers(table: Table) -> Iterator[Answer]:
         if groups:
             yield {"form": "wide"}
         yield from map(_naming, groups)
-        if (groups or form) and _can_be_listed(unknown):
-            singles, last = singles[: MOST_READINGS // 2], [_naming(unknown)]
-            yield from [*(_naming([column]) for column in singles), *last]
+        is_one_kind = len({column.is_numeric for column in unknown}) == 1
+        if (groups or form) and is_one_kind and _can_be_listed(unknown):
+            yield _naming(unknown)
     if form != "counts":
         yield from (_naming([column]) for column in singles)
 
@@ -179,13 +182,13 @@ def _headed_label(table: Table) -> list[Column]:
 
 
 def _unknown(table: Table) -> list[Column]:
-    """The columns whose headers do not say that they hold something else than votes."""
+    """The columns whose headers do not say that they hold something other than votes."""
+    split, about_rows = split_column(table), headers.AUTHOR | headers.VOID_FLAGS
     return [
         column
         for column in table.rest
         if not (column.has(headers.NO_VOTE_WORDS) or column.is_total)
-        and column.key not in headers.AUTHOR | headers.VOID_FLAGS
-        and column is not split_column(table)
+        and not (column.key in about_rows or column is split)
     ]
 
 
@@ -244,18 +247,10 @@ def _is_long(table: Table) -> bool:
     return bool(table.hints.annotator_column or _annotator_columns(table))
 
 
-def _pairs(table: Table, column: Column) -> pd.DataFrame:
-    pairs = pd.DataFrame({"image": table.image.cells, "value": column.cells})
-    return pairs[(pairs != "").all(axis=1) & ~void_rows(table)]
-
-
 def _varies_within_image(table: Table, column: Column) -> bool:
     if not table.image.has_repeats:
         return False
-    pairs = _pairs(table, column).drop_duplicates()
-    pairs = pairs.assign(value=pairs.value.map(table.hints.class_key)).drop_duplicates()
+    pairs = entries(table, column).set_index("row")
+    pairs = pairs[~void_rows(table)[pairs.index] & (pairs.image != "")].drop_duplicates()
+    pairs = pairs.assign(label=pairs.label.map(table.hints.class_key)).drop_duplicates()
     return bool(pairs.image.duplicated().any())
-
-
-def _tells_rows_apart(table: Table, column: Column) -> bool:
-    return column.has_repeats and not _pairs(table, column).duplicated().any()

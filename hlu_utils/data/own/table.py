@@ -34,7 +34,7 @@ class Column:
     def words(self) -> list[str]:
         return headers.header_words(self.header)
 
-    @property
+    @cached_property
     def key(self) -> str:
         return "".join(self.words)
 

@@ -23,7 +23,7 @@ _JSON = re.compile(r"""\{\s*["'].*:.*\}|\[\s*["'{\[].*\]|\[[\d\s,]+\]|\(["'].*,.
 
 
 def list_votes(table: Table) -> list[Table]:
-    """Without names, votes are pooled and have a blank annotator."""
+    """Pooled votes have a blank annotator, and a lone column of labels has the table's name."""
     void, split, count = void_rows(table), split_column(table), count_column(table)
     votes = pd.concat([entries(table, c).assign(annotator=c.header) for c in table.labels])
     votes = votes[~votes.row.isin(void.index[void])].assign(times=1)
@@ -31,14 +31,17 @@ def list_votes(table: Table) -> list[Table]:
         votes = _counted(table, votes, count)
     if table.annotator:
         votes = votes.assign(annotator=table.annotator.cells[votes.row].to_numpy())
-        _refuse_blanks(table, votes, "annotator")
+        refuse_blanks(table, votes, "annotator")
     elif table.hints.form in ("long", "counts"):
         votes = votes.assign(annotator="")
+    elif len(table.labels) == 1 and not table.labels[0].has(headers.PERSON_WORDS):
+        votes = votes.assign(annotator=table.name)
     nameless = votes.row[votes.image == ""].unique() if table.hints.form == "counts" else []
     voting = _unwrapped(votes[(votes.times > 0) & ~votes.row.isin(nameless)])
-    _refuse_blanks(table, voting, "image")
-    moments = [column for key in headers.TIMES for column in table.headed({key})]
+    refuse_blanks(table, voting, "image")
+    when = next((column for key in headers.TIMES for column in table.headed({key})), None)
     truth = next(iter(table.named(table.hints.true_label_column)), None)
+    used = {"numbers": count, "times": when, "true labels": truth, "the split": split}
     left_out = {
         "rejected or withdrawn rows": void.index[void],
         "rows without an image": nameless,
@@ -46,14 +49,14 @@ def list_votes(table: Table) -> list[Table]:
         "classes without a vote": sorted(
             {*votes.label[votes.times == 0]} - {*voting.label.unique()}
         ),
-        "columns that hold no votes": [c.header for c in table.rest if c not in (split, count)],
+        "columns that hold no votes": [c.header for c in table.rest if c not in used.values()],
     }
     table = replace(
         table.leaving_out(left_out),
-        votes=voting.assign(moment=moments[0].cells[voting.row].to_numpy() if moments else ""),
+        votes=voting.assign(moment=when.cells[voting.row].to_numpy() if when else ""),
         truths=_unwrapped(entries(table, truth)) if truth else None,
         splits=_splits(table, split) if split else None,
-        described=_described(table, {"numbers": count, "true labels": truth, "the split": split}),
+        described=_described(table, used),
     )
     return [table]
 
@@ -131,20 +134,19 @@ def void_rows(table: Table) -> pd.Series:
     """Whether each row is marked as no vote."""
     marks = {column: void_values(column) for column in table.rest}
     if len(table.labels) > 1:  # ada_status is about one of a row's votes, not about all.
-        marks = {column: marks[column] for column in table.headed(headers.STATUS)}
-        marks |= {c: void_values(c) for c in table.headed(headers.VOID_FLAGS) if not c.is_numeric}
+        marks = {c: marks[c] for c in table.headed(headers.STATUS | headers.VOID_FLAGS)}
     if {column.key for column in table.columns} >= headers.OPEN_IMAGES:
         # There 0 says that the class is absent, and a fraction that a model guessed it.
         marks |= {c: c.values.keys() - {"1"} for c in table.headed({"confidence"})}
         marks |= {c: {"machine"} for c in table.headed({"source"})}
     void = pd.Series(False, table.image.cells.index)
     for column, values in marks.items():
-        if values:
+        if values and table.hints.form != "counts":
             void |= column.cells.isin([v for v in column.counts.index if spelling_key(v) in values])
     return void
 
 
-def _refuse_blanks(table: Table, votes: pd.DataFrame, part: str) -> None:
+def refuse_blanks(table: Table, votes: pd.DataFrame, part: str) -> None:
     if len(rows := np.unique(votes.row[votes[part] == ""])):
         raise InputError(
             f"These rows of {table.name} have a label but no {part}: {first_few(rows)}. "
