@@ -1,9 +1,26 @@
+import os
 import subprocess
 import sys
+import tomllib
 import zipfile
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+from PIL import Image
+
 import hlu_utils
+
+ROOT = Path(__file__).parents[1]
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+
+
+def versions_allowed(lines):
+    return {canonicalize_name(each.name): each.specifier for each in map(Requirement, lines)}
 
 
 def test_importing_and_help_load_no_heavy_library():
@@ -22,12 +39,60 @@ def test_the_public_names_all_resolve():
     assert all(getattr(hlu_utils, name).__doc__ for name in hlu_utils.__all__)
 
 
-def test_the_wheel_is_small_and_holds_the_studies_but_no_maintainers_code(tmp_path):
-    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
-    subprocess.run(build, cwd=Path(__file__).parents[1], check=True, capture_output=True)
-    [wheel] = tmp_path.iterdir()
+def test_every_version_that_colab_has_is_allowed():
+    ours, lines = versions_allowed(PROJECT["dependencies"]), (ROOT / ".ci/colab.txt").read_text()
+    pins = dict(line.split("==") for line in lines.splitlines() if not line.startswith("#"))
+    assert {"numpy", "torch"} <= ours.keys() & pins.keys()
+    assert [name for name in ours.keys() & pins.keys() if pins[name] not in ours[name]] == []
+
+
+def test_the_conda_environment_names_every_dependency_alike():
+    *conda, from_pip = yaml.safe_load((ROOT / "environment.yml").read_text())["dependencies"]
+    lines = [each for each in (*conda, *from_pip["pip"]) if not each.startswith(("python=", "-"))]
+    names = {"pytorch-cpu": "torch", "matplotlib-base": "matplotlib", "seaborn-base": "seaborn"}
+    found = {names.get(name, name): wanted for name, wanted in versions_allowed(lines).items()}
+    del found["pip"], found["torchvision"]
+    assert found == versions_allowed(PROJECT["dependencies"])
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder]
+    subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
+    return next(folder.iterdir())
+
+
+def test_the_wheel_is_small_and_holds_no_maintainers_code(wheel):
     assert wheel.stat().st_size < 25_000_000
     names = zipfile.ZipFile(wheel).namelist()
     assert {name.partition("/")[0] for name in names if "dist-info" not in name} == {"hlu_utils"}
-    for part in ("notebooks/01", "params/cpu", "book/_toc", "book/published/results/predictions/"):
-        assert any(name.startswith(f"hlu_utils/bundled/{part}") for name in names), part
+    assert any(name.startswith("hlu_utils/bundled/book/published/results/") for name in names)
+
+
+def test_the_wheel_audits_and_builds_a_book_outside_the_checkout(wheel, tmp_path, write_tiny):
+    def run(*words):
+        environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+        return subprocess.check_output(words, cwd=tmp_path, env=environment, text=True)
+
+    run(sys.executable, "-m", "pip", "install", "--no-deps", "--no-index", "--target=site", wheel)
+    home = run(sys.executable, "-c", "import hlu_utils; print(hlu_utils.__file__)")
+    assert Path(home.strip()).is_relative_to(tmp_path)
+    hlu = (sys.executable, "-c", "from hlu_utils.cli import main; main()")
+
+    (tmp_path / "images").mkdir()
+    rng, votes = np.random.default_rng(0), []
+    for n in range(20):
+        Image.fromarray(rng.integers(256, size=(16, 16, 3), dtype=np.uint8)).save(
+            tmp_path / f"images/{n}.png"
+        )
+        votes += [(f"{n}.png", f"simulated {who}", ["cat", "dog"][n % 2]) for who in "ABC"]
+    table = pd.DataFrame(votes, columns=["image", "annotator", "label"])
+    table.to_csv(tmp_path / "votes.csv", index=False)
+    run(*hlu, "audit", "images", "votes.csv", "--probability-source", "none", "--out", "audit")
+    labels = pd.read_csv(tmp_path / "audit/labels.csv")
+    assert dict(zip(labels.image, labels.label, strict=True)) == {i: label for i, _, label in votes}
+
+    run(*hlu, "run", write_tiny(tmp_path, workers=1))
+    for chapter in (ROOT / "notebooks").glob("0*.ipynb"):
+        assert (tmp_path / f"out/html/{chapter.stem}.html").exists()

@@ -21,7 +21,6 @@ from hlu_utils.study.own import functions, index
 from hlu_utils.study.own.fingerprint import Tracer
 from hlu_utils.study.own.index import Fingerprints, OwnScheme
 from hlu_utils.study.own_code import OwnCode, seeded_globals
-from hlu_utils.study.parameters import Parameters
 from hlu_utils.study.perform import predict_and_score
 from hlu_utils.study.trained import OWN_MODELS
 
@@ -35,34 +34,28 @@ def train_own(
     params, dataset = grid.params, grid.inputs.dataset
     index.check_name(name, params)
     given = {part: function for part, function in given.items() if function is not None}
-    _check_fit(params, given)
-    arrays = _per_seed(weights, functions.checked_weights, grid)
-    labels = {}
+    _check_functions(given)
+    if "augment" in given and "model" not in given and BACKBONES[params.backbone].takes_features:
+        raise InputError("augment needs backbone: resnet, since the encoder sees each image once.")
+    content, arrays = _saved(weights, functions.checked_weights, grid)
+    labels = None
     if validation_labels is not None:
-        labels = _per_seed(validation_labels, functions.checked_labels, grid)
+        labels = _saved(validation_labels, functions.checked_labels, grid)[0]
     code, packed = None, None
     if given:
-        first = scaled(arrays[min(arrays)])
+        first = scaled(arrays[0])
         rows = np.linspace(0, len(first) - 1, min(params.batch_size, len(first))).astype(int)
         device = choose_device("cpu" if params.scheduler else params.device)
         trial = dataset.train.images[rows], first[rows], params.recipe(backbone="resnet"), device
         code, packed = functions.prepare(OwnCode(**given), *trial)
         if "model" in given:
             OWN_MODELS[code] = pickle.loads(packed).model
-    entry = OwnScheme(
-        _saved(arrays, grid),
-        all((each == each.round()).all() for each in arrays.values()),
-        _saved(labels, grid),
-        code,
-        has_loss="loss" in given,
-        has_model="model" in given,
-    )
+    is_whole = all((each == each.round()).all() for each in arrays)
+    entry = OwnScheme(content, is_whole, labels, code, "loss" in given, "model" in given)
     if not (methods := entry.methods(params)):
         raise InputError("DUQ has a loss of its own. Add vanilla to methods.")
     if others := ", ".join(method_title(each) for each in params.methods if each not in methods):
-        why = (
-            "your model has its own last layer" if "model" in given else "it has a loss of its own"
-        )
+        why = "your model has its own head" if "model" in given else "it has its own loss"
         notice(f"{name} is trained as {', '.join(methods)} only, and not with {others}: {why}.")
     return _listed(grid, name, entry, lambda runs: grid.complete(runs, packed, whole=bool(packed)))
 
@@ -71,8 +64,7 @@ def add_own(grid: Grid, name: str, predict: Callable) -> dict[Run, Record]:
     """Her function runs in this process, so it may hold anything, such as a model on a GPU."""
     params, dataset = grid.params, grid.inputs.dataset
     index.check_name(name, params)
-    if not callable(predict):
-        raise InputError("predict must be a function of the images and the seed.")
+    _check_functions({"predict": predict})
     traced = functions.trace(predict, Tracer())
     checked = {s: functions.checked_predictor(predict, s, dataset.n_classes) for s in params.seeds}
     trial = dataset.validation.images[:_TRIAL_IMAGES]
@@ -91,36 +83,27 @@ def add_own(grid: Grid, name: str, predict: Callable) -> dict[Run, Record]:
 
 def _listed(grid: Grid, name: str, entry: OwnScheme, complete: Callable) -> dict[Run, Record]:
     store, dataset = grid.store, grid.inputs.dataset
-    runs = entry.runs(name, grid.params, dataset)
-    if missing := grid.missing(runs):
-        grid.check_ready(missing)
     # Should the new runs fail, the name must not go on showing the old ones.
-    if index.entries(store, dataset).get(name, entry) != entry and missing:
+    if index.entries(store, dataset).get(name, entry) != entry:
         index.remember(store, dataset, name, None)
-    records = complete(runs)
+    records = complete(entry.runs(name, grid.params, dataset))
     index.remember(store, dataset, name, entry)
     return records
 
 
-def _check_fit(params: Parameters, given: dict[str, Any]) -> None:
+def _check_functions(given: dict[str, Any]) -> None:
     for part, function in given.items():
         if not callable(function):
             raise InputError(f"{part} must be a function, not {described(function)}.")
-    if "augment" in given and "model" not in given and BACKBONES[params.backbone].takes_features:
-        raise InputError("augment needs backbone: resnet, since the encoder sees each image once.")
 
 
-def _per_seed(given: Any, check: Callable, grid: Grid) -> dict[int, np.ndarray]:
-    """Checked arrays by seed; one array for all seeds stands under -1."""
+def _saved(given: Any, check: Callable, grid: Grid) -> tuple[Fingerprints, list[np.ndarray]]:
+    """One checked array for all seeds or, from a function, one for each."""
     if not callable(given):
-        return {-1: check(given, grid.inputs.dataset)}
-    arrays = {}
-    for seed in grid.params.seeds:
+        return index.save_array(grid.store, array := check(given, grid.inputs.dataset)), [array]
+    saved, arrays = {}, []
+    for seed in sorted(grid.params.seeds):
         with seeded_globals(seed):
-            arrays[seed] = np.array(check(given(seed), grid.inputs.dataset))
-    return arrays
-
-
-def _saved(arrays: dict[int, np.ndarray], grid: Grid) -> Fingerprints:
-    saved = {str(seed): index.save_array(grid.store, each) for seed, each in arrays.items()}
-    return saved.get("-1") or saved or None
+            arrays.append(np.array(check(given(seed), grid.inputs.dataset)))
+        saved[str(seed)] = index.save_array(grid.store, arrays[-1])
+    return saved, arrays

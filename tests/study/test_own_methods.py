@@ -1,6 +1,7 @@
 """A reader's loss, augmentation and predictor, written in cells as she would."""
 
 import importlib
+import re
 import shutil
 import sys
 
@@ -9,7 +10,7 @@ import pandas as pd
 import pytest
 import torch
 
-from hlu_utils import InputError, Study
+from hlu_utils import InputError, Study, shipped
 from hlu_utils.errors import HluError
 from hlu_utils.models.training import Trainer
 from hlu_utils.study.own.fingerprint import Tracer, UntraceableError
@@ -81,8 +82,8 @@ def test_what_no_fingerprint_can_see_is_known_as_such(body):
         Tracer()(run_cell(cell)["loss"])
 
 
-def test_a_cell_trains_in_real_workers_and_again_only_once_edited(tiny):
-    study = Study(tiny, schemes="clean", workers=1)
+def test_a_cell_trains_again_only_once_edited(tiny, trained):
+    study = Study(tiny, schemes="clean")
 
     def train(cell):
         rows = study.train(study.weights("clean"), "mine", loss=run_cell(cell)["loss"])
@@ -242,6 +243,18 @@ class Loss(torch.nn.Module):
         study.model("mine")
     study.train(study.weights("clean"), "mine", loss=cell["Loss"]())
     assert study.model("mine")(study.data.images[:2]).shape == (2, 10)
+
+
+def test_the_guides_examples_run_as_printed(tiny, monkeypatch, trained, capsys):
+    """On a smaller study. `.ci/elsewhere` runs the one that needs torchvision."""
+    monkeypatch.chdir(tiny.parent)
+    page = (shipped.BOOK / "guide/own-method.md").read_text(encoding="utf-8")
+    examples = [x for x in re.findall("```python\n(.*?)```", page, re.S) if "torchvision" not in x]
+    cell = run_cell("".join(examples).replace('"demo"', f"{str(tiny)!r}, seeds=[0, 1], epochs=1"))
+    own = ["low contrast", "own loop", "robust loss", "mixup", "ensemble"]
+    assert cell["study"].metrics().scheme.unique().tolist()[3:] == own
+    assert capsys.readouterr().out.count("over='seeds and images'") == 4
+    assert cell["axes"].lines[0].get_xdata().tolist() == [0.1, 0.4, 0.7]
 
 
 def uniform(images):

@@ -12,6 +12,7 @@ from hlu_utils.study.trained import OWN_MODELS
 
 # Dropout, a lazy layer, a frozen one, a `view`, and a BatchNorm that follows no convolution.
 CELL = """
+import functools
 import torch
 from torch import nn
 
@@ -26,8 +27,11 @@ class Net(nn.Module):
     def forward(self, images):
         assert images.shape[1:] == (3, 16, 16) and 0 <= images.min() < images.max() <= 1
         return self.last(self.norm(self.conv(images).relu()).view(len(images), -1))
+@functools.cache
+def rate():
+    return 0.02
 def adam(parameters):
-    return torch.optim.AdamW(parameters, lr=0.02)
+    return torch.optim.AdamW(parameters, lr=rate())
 """
 
 
