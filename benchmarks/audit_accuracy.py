@@ -1,11 +1,12 @@
 """`python -m benchmarks.audit_accuracy [CASE ...]`: hlu audit beside its peers, truth hidden.
 
-It renews those cases' rows of book/published/audit.csv. It needs the extras `encoder` and `peers`.
+It renews those cases' rows of book/published/audit.csv. It needs the extra `peers`.
 """
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import click
 import numpy as np
@@ -16,12 +17,15 @@ from scipy.stats import spearmanr
 
 from benchmarks import audit_peers
 from hlu_utils import Study, shipped
+from hlu_utils.auditing import copies, sample
+from hlu_utils.auditing.judgement import judge
+from hlu_utils.auditing.opinions import without_copies
 from hlu_utils.data.dataset import Annotations
 from hlu_utils.data.images import resize
 from hlu_utils.data.votes import majority_labels
 from hlu_utils.diluting.diluter import network_log_probabilities
 from hlu_utils.labels.confusions import Ballots
-from hlu_utils.labels.consensus import find_consensus
+from hlu_utils.labels.consensus import Consensus, as_scores, find_consensus
 from hlu_utils.models.ridge_probe import leave_one_out_scores
 from hlu_utils.spreadsheets import csv_bytes
 from tools.premise import Voted
@@ -29,6 +33,7 @@ from tools.protocol import out_option
 
 TABLE = shipped.PUBLISHED / "audit.csv"
 FEWEST_LABELS = 20  # of an annotator whose accuracy is ranked
+DRAWS = 20
 
 
 @dataclass(frozen=True)
@@ -61,6 +66,15 @@ def cifar10(out: str, n_votes: int) -> Case:
     return Case(images, features, given, data.annotated.labels, network=network)
 
 
+def one_vote(case: Case) -> Case:
+    """Each image keeps one of its votes, drawn at random."""
+    given = case.given
+    shuffled = np.random.default_rng(0).permutation(len(given.image))
+    kept = shuffled[np.unique(given.image[shuffled], return_index=True)[1]]
+    who = np.unique(given.annotator[kept], return_inverse=True)[1]
+    return replace(case, given=Annotations(given.image[kept], who, given.label[kept], ()))
+
+
 def further(out: str, dataset: str) -> Case:
     inputs = Voted.of(dataset, out)
     voted, given = inputs.voted, inputs.dataset.annotations
@@ -85,13 +99,14 @@ CASES: dict[str, Callable[[str], Case]] = {
     "cifar10_three_votes": partial(cifar10, n_votes=3),
     "cifar10_one_vote": partial(cifar10, n_votes=1),
     "labelme": partial(further, dataset="labelme"),
+    "labelme_one_vote": lambda out: replace(one_vote(further(out, "labelme")), network=None),
     "cifar100_one_vote": partial(further, dataset="cifar100"),
     "fashion_mnist_three_votes": partial(further, dataset="fashion_mnist"),
 }
 
 
 def calibrated(scores: np.ndarray, votes: np.ndarray) -> np.ndarray:
-    """With the temperature that best predicts the votes. CROWDLAB needs it; ours is the same."""
+    """With the temperature that best predicts the votes. CROWDLAB needs probabilities."""
     scores = scores.astype(float) / scores.std()
 
     def loss(weight: float) -> float:
@@ -100,36 +115,81 @@ def calibrated(scores: np.ndarray, votes: np.ndarray) -> np.ndarray:
     return softmax(minimize_scalar(loss, bounds=(0.01, 10)).x * scores, axis=1)
 
 
-def verdicts(case: Case) -> Iterator[tuple[str, str, audit_peers.Verdict]]:
-    given = case.given
-    votes = given.votes(len(case.truth), case.truth.max() + 1)
-    ballots = Ballots.named(given, votes) if case.is_named else Ballots.unnamed(votes)
-    has_several = votes.sum() > len(votes)  # without which the peers have nothing to work on
-    yield "none", "majority", audit_peers.majority(given, votes)
-    if has_several:
-        yield "none", "dawid_skene", audit_peers.dawid_skene(given)
-    yield "none", "hlu_audit", audit_peers.ours(ballots, None)
-
+def model_scores(case: Case, ballots: Ballots) -> Iterator[tuple[str, np.ndarray | None]]:
+    """As the audit finds them. Pixels are weak on purpose, and noise is useless."""
+    yield "none", None
     targets = find_consensus(ballots).probabilities
+    firsts = copies.first_copies(np.array([resize(image, copies.SIDE) for image in case.images]))
     pixels = np.array([resize(image, 8).ravel() for image in case.images])
-    scores = {"encoder": leave_one_out_scores(case.features, targets)}
+    for model, inputs in (("encoder", case.features), ("pixels", pixels)):
+        yield model, without_copies(leave_one_out_scores, inputs, targets, firsts)
     if case.network:
-        scores["network"] = case.network(majority_labels(votes)).astype(float).clip(min=-13.8)
-    scores["pixels"] = leave_one_out_scores(pixels, targets)
-    for model, values in scores.items():
-        probabilities = calibrated(values, votes)
-        yield model, "model_alone", (values.argmax(axis=1), probabilities.max(axis=1), None)
-        if has_several:
-            yield model, "crowdlab", audit_peers.crowdlab(given, probabilities)
-        yield model, "hlu_audit", audit_peers.ours(ballots, probabilities)
+        yield "network", as_scores(case.network(majority_labels(ballots.votes)))
+    yield "noise", np.random.default_rng(0).normal(size=targets.shape)
+
+
+def rows_of(case: Case, peer_draws: int) -> Iterator[dict[str, Any]]:
+    given, nothing = case.given, np.full(len(case.truth), -1)
+    votes = given.votes(len(case.truth), case.truth.max() + 1)
+    ballots = Ballots.of(given if case.is_named else None, votes)
+    has_several = votes.sum() > len(votes)  # without which the peers have nothing to work on
+
+    def row(model: str, method: str, verdict: audit_peers.Verdict) -> dict[str, Any]:
+        return {"model": model, "method": method, "checked": 0} | measures(case, verdict)
+
+    yield row("none", "majority", audit_peers.majority(given, votes))
+    if has_several:
+        yield row("none", "dawid_skene", audit_peers.dawid_skene(given))
+    for model, scores in model_scores(case, ballots):
+        consensus, peer = find_consensus(ballots, scores), None
+        yield row(model, "hlu_audit", audit_peers.ours(ballots, consensus, nothing))
+        if model == "encoder":
+            peer = calibrated(scores, votes)
+            yield row(model, "model_alone", (scores.argmax(axis=1), peer.max(axis=1), None))
+            if has_several:
+                yield row(model, "crowdlab", audit_peers.crowdlab(given, peer, nothing))
+        if model in ("encoder", "noise"):
+            drawn = pd.DataFrame(reviews(case, ballots, consensus, peer, peer_draws))
+            for method, each in drawn.groupby("method"):
+                means = each.drop(columns="method").mean().to_dict()
+                extremes = {"draws": len(each), "worst_draw": each.wrong.max()}
+                yield {"model": model, "method": method} | means | extremes
+
+
+def reviews(
+    case: Case, ballots: Ballots, consensus: Consensus, peer: np.ndarray | None, peer_draws: int
+) -> Iterator[dict[str, Any]]:
+    """The true labels stand in for a person who decides the first rows of review.csv."""
+    n, checked = len(case.truth), 200 if case.truth.max() > 10 else 100
+    for draw in range(DRAWS):
+        lots, decided = sample.lots(f"{draw}/{k}" for k in range(n)), np.full(n, -1)
+        looked_at = judge(ballots, consensus, decided, lots).queue[:checked]
+        decided[looked_at] = case.truth[looked_at]
+        judged = judge(ballots, consensus, decided, lots)
+        wrong, (estimate, low, high) = (judged.label != case.truth).mean(), judged.estimate
+        yield {"method": "hlu_audit", "checked": checked, "wrong": wrong} | {
+            "expected_wrong": 1 - judged.confidence.mean(),
+            "estimate": estimate,
+            "low": low,
+            "high": high,
+            "covered": float(low <= wrong <= high),
+        }
+        if peer is not None and draw < peer_draws:
+            wrong = (audit_peers.crowdlab(case.given, peer, decided)[0] != case.truth).mean()
+            yield {"method": "crowdlab", "checked": checked, "wrong": wrong}
 
 
 def measures(case: Case, verdict: audit_peers.Verdict) -> dict[str, float]:
     (labels, confidence, accuracy), given = verdict, case.given
     is_wrong = labels != case.truth
+    if np.isnan(confidence).all():
+        return {"wrong": is_wrong.mean()}
+    # Blank ones are taken as the average of the others, and are not reviewed.
+    is_blank = np.isnan(confidence)
+    order, confidence = confidence, np.where(is_blank, np.nanmean(confidence), confidence)
     gaps = np.bincount((15 * confidence).astype(int).clip(max=14), confidence - ~is_wrong)
     shuffled = np.random.default_rng(0).permutation(len(labels))  # for equal confidences
-    first = shuffled[np.argsort(confidence[shuffled], kind="stable")][: len(labels) // 10]
+    first = shuffled[np.argsort(order[shuffled], kind="stable")][: len(labels) // 10]
     found = {
         "wrong": is_wrong.mean(),
         "expected_wrong": 1 - confidence.mean(),
@@ -145,14 +205,12 @@ def measures(case: Case, verdict: audit_peers.Verdict) -> dict[str, float]:
 
 @click.command(help=__doc__)
 @click.argument("cases", nargs=-1, type=click.Choice(list(CASES)))
+@click.option("--peer-draws", default=DRAWS, help="Of the draws, those that CROWDLAB gets too.")
 @out_option
-def main(cases: tuple[str, ...], out: str) -> None:
+def main(cases: tuple[str, ...], peer_draws: int, out: str) -> None:
     for name in cases or CASES:
-        case = CASES[name](out)
-        rows = pd.DataFrame(
-            {"case": name, "model": model, "method": method} | measures(case, verdict)
-            for model, method, verdict in verdicts(case)
-        ).round(4)
+        rows = pd.DataFrame({"case": name} | row for row in rows_of(CASES[name](out), peer_draws))
+        rows = rows.astype({"checked": int}).round(4)
         click.echo(rows.to_string(index=False))
         kept = dict(iter(pd.read_csv(TABLE).groupby("case"))) if TABLE.exists() else {}
         kept[name] = rows

@@ -5,10 +5,12 @@ import warnings
 import numpy as np
 import pandas as pd
 
+from hlu_utils.auditing.judgement import judge
+from hlu_utils.auditing.sample import lots
 from hlu_utils.data.dataset import Annotations
 from hlu_utils.data.votes import majority_labels
 from hlu_utils.labels.confusions import Ballots, accuracies
-from hlu_utils.labels.consensus import find_consensus
+from hlu_utils.labels.consensus import Consensus
 
 Verdict = tuple[np.ndarray, np.ndarray, np.ndarray]
 
@@ -35,21 +37,24 @@ def dawid_skene(given: Annotations) -> Verdict:
     return belief.argmax(axis=1), belief.max(axis=1), _agreement(given, belief)
 
 
-def crowdlab(given: Annotations, probabilities: np.ndarray) -> Verdict:
+def crowdlab(given: Annotations, probabilities: np.ndarray, decided: np.ndarray) -> Verdict:
+    """It has no place for decisions, so they are one more annotator's, and then they stand."""
     from cleanlab.multiannotator import get_label_quality_multiannotator
 
     wide = _long(given).pivot(index="task", columns="worker", values="label")
+    if (decided >= 0).any():
+        wide[wide.columns.max() + 1] = np.where(decided >= 0, decided, np.nan)
     np.random.seed(0)  # noqa: NPY002 (it breaks ties with the global generator)
     with warnings.catch_warnings(action="ignore"):
         found = get_label_quality_multiannotator(
             wide, probabilities, return_detailed_quality=False, verbose=False
         )
     images, people = found["label_quality"], found["annotator_stats"].sort_index()
-    columns = images.consensus_label, images.consensus_quality_score, people.annotator_quality
-    return tuple(column.to_numpy() for column in columns)
+    labels = np.where(decided >= 0, decided, images.consensus_label)
+    return labels, images.consensus_quality_score.to_numpy(), people.annotator_quality.to_numpy()
 
 
-def ours(ballots: Ballots, probabilities: np.ndarray | None) -> Verdict:
-    found = find_consensus(ballots, None if probabilities is None else np.log(probabilities))
-    belief, labels = found.probabilities, found.labels(majority_labels(ballots.votes))
-    return labels, belief.max(axis=1), accuracies(ballots, belief, found.is_checked)[:, 0]
+def ours(ballots: Ballots, consensus: Consensus, decided: np.ndarray) -> Verdict:
+    found = judge(ballots, consensus, decided, lots(map(str, range(len(decided)))))
+    accuracy = accuracies(ballots, found.probabilities, consensus.is_tested)[:, 0]
+    return found.label, found.confidence, accuracy

@@ -6,18 +6,20 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from hlu_utils.auditing.picture_cache import PictureCache
-from hlu_utils.data.images import read_each, read_image, resize
+from hlu_utils.data.images import resize
 from hlu_utils.data.own.joining import Collection
 from hlu_utils.data.own.spellings import spelling_key
 from hlu_utils.errors import HluError, InputError, first_few
+from hlu_utils.labels.consensus import as_scores
 from hlu_utils.models.ridge_probe import leave_one_out_scores
 from hlu_utils.named import Named
+from hlu_utils.runs.store import Store
 
 MAX_FEATURES = 8192
 FEWEST_IMAGES = 20
-_SMALLEST_PROBABILITY = 1e-6
 _WITHOUT_ENCODER = (
     "With --probability-source network, a small network is trained on your images instead: it "
     "knows nothing else, takes longer, and mends fewer labels, the more so on a few thousand "
@@ -28,18 +30,33 @@ _WITHOUT_ENCODER = (
 @dataclass(frozen=True)
 class Opinion:
     title: str
-    # From the pictures and the class shares that the votes alone suggest.
-    scores: Callable[[PictureCache, np.ndarray], np.ndarray] | None
+    inputs: Callable[[PictureCache], np.ndarray]  # a row per image
+    # From those and the class shares that the votes alone suggest. None if they are the scores.
+    learn: Callable[..., np.ndarray] | None = None
 
 
-def _encoder_scores(pictures: PictureCache, targets: np.ndarray) -> np.ndarray:
-    return leave_one_out_scores(encoder_features(pictures), targets)
+def without_copies(
+    learn: Callable[[np.ndarray, np.ndarray], np.ndarray],
+    inputs: np.ndarray,
+    targets: np.ndarray,
+    first_copies: np.ndarray,
+) -> np.ndarray:
+    """The model meets each picture once, or a copy would vouch for its twin's wrong label."""
+    firsts, group, sizes = np.unique(first_copies, return_inverse=True, return_counts=True)
+    if len(firsts) < FEWEST_IMAGES:
+        return np.zeros_like(targets)
+    pooled = sparse.csr_array((1 / sizes[group], (group, np.arange(len(group))))) @ targets
+    return learn(inputs[firsts], pooled)[group]
+
+
+def _regression(features: np.ndarray, targets: np.ndarray, store: Store) -> np.ndarray:
+    return leave_one_out_scores(features, targets)
 
 
 def encoder_features(pictures: PictureCache) -> np.ndarray:
     sample = pictures.names[:: 1 + len(pictures.names) // 25].tolist()
-    sides = read_each(pictures.root, sample, lambda path: min(read_image(path).shape[:2]), None)
-    side = 224 if np.median(list(sides)) > 140 else 98  # small pictures gain nothing from more
+    sides = [min(picture.shape[:2]) for picture in pictures.files.each(sample)]
+    side = 224 if np.median(sides) > 140 else 98  # small pictures gain nothing from more
 
     def encode(pixels: np.ndarray) -> np.ndarray:
         from hlu_utils.models import devices, encoder
@@ -52,22 +69,24 @@ def encoder_features(pictures: PictureCache) -> np.ndarray:
     return pictures.measure(f"dinov2_{side}", partial(resize, size=side), encode, title="Encoding")
 
 
-def _network_scores(pictures: PictureCache, targets: np.ndarray) -> np.ndarray:
+def _small_pictures(pictures: PictureCache) -> np.ndarray:
+    return pictures.measure("pixels_32", partial(resize, size=32), title="Reading images")
+
+
+def _network(pixels: np.ndarray, targets: np.ndarray, store: Store) -> np.ndarray:
     from hlu_utils.diluting.diluter import network_log_probabilities
 
-    pixels = pictures.measure("pixels_32", partial(resize, size=32), title="Reading images")
     # Seeded noise breaks ties, which would all go to the first class.
     labels = (targets + 1e-6 * np.random.default_rng(0).random(targets.shape)).argmax(axis=1)
-    log_p = network_log_probabilities(pixels, labels, targets.shape[1], pictures.store.keep)
-    return log_p.astype(float).clip(min=np.log(_SMALLEST_PROBABILITY))
+    return as_scores(network_log_probabilities(pixels, labels, targets.shape[1], store.keep))
 
 
-OPINIONS = Named(
+OPINIONS: Named[Opinion | None] = Named(
     "probability source",
     {
-        "encoder": Opinion("the pretrained image encoder DINOv2", _encoder_scores),
-        "network": Opinion("a small network trained on these images", _network_scores),
-        "none": Opinion("", None),
+        "encoder": Opinion("the pretrained image encoder DINOv2", encoder_features, _regression),
+        "network": Opinion("a small network trained on these images", _small_pictures, _network),
+        "none": None,
     },
 )
 
@@ -76,7 +95,7 @@ def from_features(features: pd.DataFrame, collection: Collection) -> Opinion:
     values = _aligned(features, collection, "features")
     if not 0 < values.shape[1] <= MAX_FEATURES:
         raise InputError(f"features must have from 1 to {MAX_FEATURES:,} columns.")
-    return Opinion("the features that were supplied", lambda _, y: leave_one_out_scores(values, y))
+    return Opinion("the features that were supplied", lambda _: values, _regression)
 
 
 def from_probabilities(probabilities: pd.DataFrame, collection: Collection) -> Opinion:
@@ -90,8 +109,8 @@ def from_probabilities(probabilities: pd.DataFrame, collection: Collection) -> O
             f"{first_few(unfit)}. Its columns are {first_few(probabilities.columns)}."
         )
     order = [columns.index(spelling_key(name)) for name in collection.class_names]
-    scores = np.log(values[:, order].clip(min=_SMALLEST_PROBABILITY))
-    return Opinion("the probabilities that were supplied", lambda *_: scores)
+    scores = as_scores(np.log(values[:, order].clip(min=1e-30)))
+    return Opinion("the probabilities that were supplied", lambda _: scores)
 
 
 def _aligned(table: pd.DataFrame, collection: Collection, what: str) -> np.ndarray:

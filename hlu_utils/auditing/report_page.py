@@ -1,8 +1,9 @@
-"""report.html: one page with everything in it, whose size does not grow with the data."""
+"""report.html: one page to review on, whose size does not grow with the data."""
 
 import base64
+import hashlib
+from collections.abc import Iterator
 from io import BytesIO
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,45 +13,76 @@ from PIL import Image
 from hlu_utils import __version__
 from hlu_utils.auditing.findings import Findings
 from hlu_utils.auditing.picture_cache import PictureCache
-from hlu_utils.data.images import read_each, read_image
 from hlu_utils.evaluation.claims import USEFUL_AUROC
 from hlu_utils.evaluation.statistics import auroc_interval
 from hlu_utils.labels.agreement import confusion_counts, is_disputed
 from hlu_utils.labels.brisque import brisque_scores
 
-DOUBTFUL = 0.9  # below this confidence
-SHOWN_DOUBTFUL, SHOWN_OVERRULED, SHOWN_ANNOTATORS, SHOWN_CONFUSIONS = 120, 48, 200, 10
+SHOWN_QUEUE, SHOWN_ANNOTATORS, SHOWN_OTHERS = 200, 200, 12
 SCORED_FOR_QUALITY = 2000
-_THUMBNAIL = 160
+_LARGE, _SMALL = 448, 112  # a picture's longer side, in the queue and elsewhere
 _FEWEST_OF_A_KIND = 10
 
 
-def report_page(found: Findings, pictures: PictureCache) -> str:
-    votes, queue = found.collection.votes, found.queue
-    doubtful = queue[found.confidence[queue] < DOUBTFUL]
-    is_overruled = votes[np.arange(len(votes)), found.label] < votes.max(axis=1)
-    is_tie_broken = ~is_overruled & (found.label != found.majority)
-    first = queue[: max(min(len(doubtful), SHOWN_DOUBTFUL), 8)]
-    overruled = queue[is_overruled[queue] & ~np.isin(queue, first)][::-1][:SHOWN_OVERRULED]
+def headlines(summary: dict[str, Any]) -> Iterator[str]:
+    n = summary["images"]
+    if summary["wrong"] is None:
+        yield (
+            "How many labels are wrong is not known yet. "
+            f"Check the first {summary['checks_needed']} images in the queue to find out."
+        )
+    elif summary["checked"] == n:
+        yield "Every label has been checked."
+    else:
+        yield (
+            f"About {summary['wrong']:.1%} of the {n:,} labels are still wrong "
+            f"(95% interval {summary['low']:.1%} to {summary['high']:.1%})."
+        )
+    yield (
+        f"Of {n:,} labels, {summary['checked']:,} are checked, "
+        f"and {summary['overruled']:,} overrule what was given."
+    )
+    if summary["copies"]:
+        yield f"Images that are a copy of another: {summary['copies']:,}. See copies.csv."
+    if changes := summary["changes"]:
+        counts = changes | {"changed_labels": len(changes["changed_labels"])}
+        told = [f"{what.replace('_', ' ')}: {k:,}" for what, k in counts.items() if k]
+        yield f"Since the last audit, {'; '.join(told) or 'nothing has changed'}."
+
+
+def report_page(
+    found: Findings,
+    summary: dict[str, Any],
+    pictures: PictureCache,
+    has_table: bool,
+    command: str | None,
+) -> str:
+    given = found.collection
+
+    def address(name: str, side: int = _SMALL) -> str:
+        (picture := Image.fromarray(given.pictures.read(name))).thumbnail((side, side))
+        picture.save(jpeg := BytesIO(), "JPEG", quality=80)
+        return f"data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}"
+
     pages = Environment(
         loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
     )
-    pages.filters |= {"count": "{:,}".format, "percent": _percent}
+    pages.filters |= {"count": "{:,}".format, "percent": _percent, "address": address}
     return pages.get_template("report.html").render(
         found=found,
-        version=__version__,
-        n_images=len(votes),
-        n_votes=votes.sum(),
-        n_doubtful=len(doubtful),
-        n_overruled=is_overruled.sum(),
-        n_ties_changed=is_tie_broken.sum(),
-        doubtful_below=DOUBTFUL,
-        first=_cards(found, first),
-        overruled=_cards(found, overruled),
+        summary=summary,
+        headlines=list(headlines(summary)),
+        has_table=has_table,
+        command=command,
+        # The browser keeps decisions under this name, which must not give the path away.
+        storage=hashlib.sha256(bytes(given.root.resolve())).hexdigest()[:16],
+        queue=[_card(found, row) for row in found.judged.queue[:SHOWN_QUEUE]],
         annotators=found.annotators().to_dict("records"),
-        shown_annotators=SHOWN_ANNOTATORS,
+        copies=found.copies()[:SHOWN_OTHERS].to_dict("records"),
         confusions=_confusions(found),
-        quality=_quality(votes, pictures),
+        quality=_quality(given.votes, pictures),
+        shown={"annotators": SHOWN_ANNOTATORS, "others": SHOWN_OTHERS, "large": _LARGE},
+        version=__version__,
     )
 
 
@@ -58,39 +90,37 @@ def _percent(share: float) -> str:
     return "over 99%" if 0.995 <= share < 1 else f"{share:.0%}"
 
 
-def _cards(found: Findings, rows: np.ndarray) -> list[dict[str, Any]]:
-    given, classes = found.collection, found.collection.class_names
-    thumbnails = list(read_each(given.root, given.names[rows].tolist(), _thumbnail, "Thumbnails"))
-    return [
-        {
-            "name": given.names[row],
-            "thumbnail": thumbnail,
-            "label": classes[found.label[row]],
-            "confidence": found.confidence[row],
-            "votes": [
-                (classes[k], given.votes[row, k])
-                for k in np.argsort(-given.votes[row], kind="stable")
-                if given.votes[row, k]
-            ],
-        }
-        for row, thumbnail in zip(rows, thumbnails, strict=True)
-    ]
-
-
-def _thumbnail(path: Path) -> str:
-    (picture := Image.fromarray(read_image(path))).thumbnail((_THUMBNAIL, _THUMBNAIL))
-    picture.save(jpeg := BytesIO(), "JPEG", quality=85)
-    return base64.b64encode(jpeg.getvalue()).decode()
+def _card(found: Findings, row: int) -> dict[str, Any]:
+    given, judged, cast = found.collection, found.judged, found.collection.annotations
+    own = slice(*cast.image.searchsorted([row, row + 1]))
+    voted = np.argsort(-given.votes[row], kind="stable")[: np.count_nonzero(given.votes[row])]
+    people = np.array(cast.annotator_names if given.has_annotator_names else [], dtype=object)
+    of_model = [found.consensus.model_logits[row].argmax()] if found.model else []
+    likely = np.argsort(-judged.probabilities[row])[: 0 if np.isnan(judged.confidence[row]) else 5]
+    return {
+        "name": given.names[row],
+        "label": found.classes[judged.label[row]],
+        "confidence": judged.confidence[row],
+        "model": found.classes[of_model],
+        "choices": list(dict.fromkeys(map(int, [judged.label[row], *of_model, *voted, *likely]))),
+        "votes": [
+            {
+                "label": found.classes[k],
+                "times": given.votes[row, k],
+                "by": people[cast.annotator[own][cast.label[own] == k]] if len(people) else [],
+            }
+            for k in voted
+        ],
+    }
 
 
 def _confusions(found: Findings) -> list[dict[str, Any]]:
-    classes = found.collection.class_names
-    counts = confusion_counts(found.collection.votes, found.label).astype(int)
+    counts = confusion_counts(found.collection.votes, found.judged.label).astype(int)
     totals = counts.sum(axis=1)
     np.fill_diagonal(counts, 0)
-    commonest = np.argsort(-counts, axis=None, kind="stable")[:SHOWN_CONFUSIONS]
+    commonest = np.argsort(-counts, axis=None, kind="stable")[:SHOWN_OTHERS]
     return [
-        {"label": classes[k], "vote": classes[j], "n": n, "share": n / totals[k]}
+        {"label": found.classes[k], "vote": found.classes[j], "n": n, "share": n / totals[k]}
         for k, j in zip(*np.unravel_index(commonest, counts.shape), strict=True)
         if (n := counts[k, j])
     ]

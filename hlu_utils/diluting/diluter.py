@@ -69,7 +69,7 @@ def dilute_labels(
     )
     if is_graded:
         _, scores, pool = label(replace(labelling, assigner=None), material)
-        earned = _earned_log_probabilities(log_p(), classes, "grading" in ASSIGNERS[assigner].needs)
+        earned = earned_log_probabilities(log_p(), classes, "grading" in ASSIGNERS[assigner].needs)
         material = replace(material, log_probabilities=lambda: earned, grading=(1, 1))
         weights = ASSIGNERS[assigner].assign(material, pool)
     else:
@@ -84,13 +84,13 @@ def dilute_labels(
     return pd.DataFrame(columns | {"score": scores[image], "tier": pool[image]})
 
 
-def _earned_log_probabilities(log_p: np.ndarray, classes: np.ndarray, weigh: bool) -> np.ndarray:
+def earned_log_probabilities(log_p: np.ndarray, classes: np.ndarray, weigh: bool) -> np.ndarray:
     """The audit's weighing of label and model. Without `weigh`, the model's own where they agree.
 
     The studies' fixed constants suit one model on one data set, and let a weaker one do harm.
     """
-    ballots = Ballots.unnamed(one_hot(classes, log_p.shape[1]).astype(int))
-    belief = find_consensus(ballots, as_scores(log_p)).probabilities
+    votes = one_hot(classes, log_p.shape[1]).astype(int)
+    belief = find_consensus(Ballots.of(None, votes), as_scores(log_p)).weights(votes)
     is_own = (log_p.argmax(axis=1) == belief.argmax(axis=1)) & (not weigh)
     return np.where(is_own[:, None], log_p, np.log(belief.clip(min=1e-30)))
 

@@ -1,18 +1,18 @@
 """How each annotator confuses the classes, and how often each is right."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from scipy.stats import beta, chi2
+from scipy.stats import beta
 
 from hlu_utils.data.dataset import Annotations
 
 # Priors, each as a number of imagined votes.
 ASSUMED_ACCURACY, ASSUMED_VOTES = 0.85, 2
-POOL_PRIOR, SKILL_PRIOR, EQUAL_SKILL_PRIOR = 10, 5, 10_000
-HABIT_PRIORS = (2, 8, 32, 128)  # the one that best predicts each vote from the others is taken
+PRIOR_VOTES = (2, 8, 32, 128, 10_000)
 
 
 @dataclass(frozen=True)
@@ -26,13 +26,11 @@ class Ballots:
     votes: np.ndarray  # (n_images, n_classes)
 
     @classmethod
-    def named(cls, given: Annotations, votes: np.ndarray) -> "Ballots":
-        once = np.ones(len(given.image), np.float32)
-        return cls(given.image, given.annotator, given.label, once, votes)
-
-    @classmethod
-    def unnamed(cls, votes: np.ndarray) -> "Ballots":
-        """All as from one crowd."""
+    def of(cls, named: Annotations | None, votes: np.ndarray) -> "Ballots":
+        """Without names, all are as from one crowd."""
+        if named is not None:
+            once = np.ones(len(named.image), np.float32)
+            return cls(named.image, named.annotator, named.label, once, votes)
         image, label = np.nonzero(votes)
         return cls(image, 0 * image, label, votes[image, label].astype(np.float32), votes)
 
@@ -47,54 +45,50 @@ def _sums(groups: np.ndarray, values: np.ndarray, n_groups: int) -> np.ndarray:
     return sparse.csc_array(members, shape=(n_groups, len(groups))) @ values
 
 
-def _skill_prior(right: np.ndarray, labels: np.ndarray, mean: float) -> float:
-    """Strong unless the annotators' accuracies differ by more than chance would make them."""
-    right, labels = right[labels > 0], labels[labels > 0]
-    spread = (np.square(right - labels * mean) / labels).sum() / (mean * (1 - mean))
-    return SKILL_PRIOR if spread > chi2.isf(0.05, max(len(labels) - 1, 1)) else EQUAL_SKILL_PRIOR
-
-
-def log_likelihoods(ballots: Ballots, belief: np.ndarray, is_checked: np.ndarray) -> np.ndarray:
+def log_likelihoods(ballots: Ballots, belief: np.ndarray, is_tested: np.ndarray) -> np.ndarray:
     """(n_ballots, n_classes): the log chance of each vote, were each class the true one.
 
-    An annotator starts as the crowd at her own level of skill, and gains habits of her own as her
-    labels grow. No vote counts towards its own chance, or a newcomer would vouch for herself.
+    From even errors we go to the crowd's confusions, then to an annotator's skill, then to her own
+    habits. Each step goes only as far as it helps to predict a vote from all the other votes.
     """
     who, label, n_classes = ballots.annotator, ballots.label, belief.shape[1]
-    counted = (ballots.times * is_checked[ballots.image]).astype(np.float32)
+    counted = (ballots.times * is_tested[ballots.image]).astype(np.float32)
     own = belief[ballots.image] * counted[:, None]
-    each = np.arange(len(who)), label
+    is_right = np.eye(n_classes, dtype=bool)[label]
+    some = slice(None, None, 1 + own.size // 100_000)
 
-    pooled, is_right = _sums(label, own, n_classes), np.eye(n_classes, dtype=bool)  # label by truth
-    mean = (np.trace(pooled) + ASSUMED_VOTES * ASSUMED_ACCURACY) / (counted.sum() + ASSUMED_VOTES)
-    mean = min(float(mean), 0.9999)
-    pooled += POOL_PRIOR * np.where(is_right, mean, (1 - mean) / (n_classes - 1))
-    wrong = np.where(is_right, 0, pooled)
-    class_odds = pooled.diagonal() / wrong.sum(axis=0)
-
-    def by_her_others(values: np.ndarray, groups: np.ndarray = who) -> np.ndarray:
+    def by_others(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
         return (_sums(groups, values, groups.max() + 1)[groups] - values).clip(min=0)
 
-    prior = _skill_prior(np.bincount(who, own[each]), np.bincount(who, counted), mean)
-    right = by_her_others(own[each]) + prior * mean
-    missed = by_her_others(counted - own[each]) + prior * (1 - mean)
-    odds = (right / missed * ((1 - mean) / mean))[:, None] * class_odds
-    expected = (wrong / wrong.sum(axis=0))[label]
-    expected[each] = odds[each]
-    expected /= 1 + odds
+    def best_prior(chances: Callable[[int, slice], np.ndarray]) -> int:
+        return max(PRIOR_VOTES, key=lambda n: (own[some] * np.log(chances(n, some))).sum())
 
-    same, seen = by_her_others(own, ballots.habit), by_her_others(own)
+    def shrunk(start: np.ndarray, same: np.ndarray, seen: np.ndarray) -> tuple[np.ndarray, int]:
+        def chances(n: int, rows: slice = slice(None)) -> np.ndarray:
+            return (same[rows] + n * start[rows]) / (seen[rows] + n)
 
-    def log_chances(strength: float, rows: slice = slice(None)) -> np.ndarray:
-        return np.log((same[rows] + strength * expected[rows]) / (seen[rows] + strength))
+        return chances(prior := best_prior(chances)), prior
 
-    some = slice(None, None, 1 + own.size // 200_000)
-    return log_chances(max(HABIT_PRIORS, key=lambda s: (own[some] * log_chances(s, some)).sum()))
+    hits = own[is_right]
+    mean = (hits.sum() + ASSUMED_VOTES * ASSUMED_ACCURACY) / (counted.sum() + ASSUMED_VOTES)
+    mean = np.float32(min(mean, 0.9999))
+    even = np.where(is_right, mean, (1 - mean) / (n_classes - 1))
+    crowd, prior = shrunk(even, by_others(own, label), by_others(own, 0 * who))
+
+    right, missed = by_others(hits, who), by_others(counted - hits, who)
+    by_class = (_sums(label, hits, n_classes) + prior * mean) / (own.sum(axis=0) + prior)
+
+    def with_skill(n: int, rows: slice = slice(None)) -> np.ndarray:
+        odds = ((right[rows] / mean + n) / (missed[rows] / (1 - mean) + n))[:, None]
+        return crowd[rows] * np.where(is_right[rows], odds, 1) / (1 + (odds - 1) * by_class)
+
+    skilled = with_skill(best_prior(with_skill))
+    return np.log(shrunk(skilled, by_others(own, ballots.habit), by_others(own, who))[0])
 
 
-def accuracies(ballots: Ballots, belief: np.ndarray, is_checked: np.ndarray) -> np.ndarray:
-    """Rows of estimate, low and high (95%). Without a checked vote there is no estimate."""
-    chance, counted = belief[ballots.image, ballots.label], is_checked[ballots.image]
+def accuracies(ballots: Ballots, belief: np.ndarray, is_tested: np.ndarray) -> np.ndarray:
+    """Rows of estimate, low and high (95%). Without a tested vote there is no estimate."""
+    chance, counted = belief[ballots.image, ballots.label], is_tested[ballots.image]
     n, right, doubt = (
         np.bincount(ballots.annotator, counted * values)
         for values in (1, chance, chance * (1 - chance))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
+from scipy.optimize import brentq
 from scipy.special import softmax
 from tqdm import tqdm
 
@@ -23,15 +24,18 @@ _FITTED_TO = 20_000
 @dataclass(frozen=True)
 class Consensus:
     probabilities: np.ndarray  # (n_images, n_classes)
-    is_checked: np.ndarray  # a second vote or a trusted model bears on the image
-    may_overrule: bool  # whether the model may, where nobody disputes a label
-    keeps_majorities: bool  # for want of anything to judge the annotators by
+    has_model: bool  # one that is clearly better than chance
+    model_logits: np.ndarray  # what it says alone; the same for all images without one
+    is_tested: np.ndarray  # something bears on the image besides a lone vote
+    is_kept: np.ndarray  # nothing has earned the right to overrule its majority
 
-    def labels(self, majority: np.ndarray) -> np.ndarray:
-        """The likeliest class. Between equals, the majority's."""
-        belief = self.probabilities
-        is_best = belief[np.arange(len(belief)), majority] >= belief.max(axis=1) - 1e-6
-        return np.where(is_best, majority, belief.argmax(axis=1))
+    def weights(self, votes: np.ndarray) -> np.ndarray:
+        """Soft labels. A majority that is kept gets half of the weight before any is shared."""
+        leading = (votes == votes.max(axis=1, keepdims=True)) * (self.probabilities + 1e-30)
+        leading = leading >= (1 - 1e-6) * leading.max(axis=1, keepdims=True)
+        share = np.where(self.is_tested, 0.501 * self.is_kept, 1)[:, None]
+        weights = (1 - share) * self.probabilities + share * leading
+        return weights / weights.sum(axis=1, keepdims=True)
 
 
 def as_scores(log_probabilities: np.ndarray) -> np.ndarray:
@@ -41,41 +45,59 @@ def as_scores(log_probabilities: np.ndarray) -> np.ndarray:
 
 def find_consensus(ballots: Ballots, scores: np.ndarray | None = None) -> Consensus:
     """`scores` are out of fold and like logits, on any scale."""
-    votes, has_model = ballots.votes, scores is not None
+    votes = ballots.votes
     n_votes = votes.sum(axis=1)
     leaders = votes == votes.max(axis=1, keepdims=True)
-    belief = (leaders / leaders.sum(axis=1, keepdims=True)).astype(np.float32)
-    prior = _Prior(np.zeros_like(belief) if scores is None else scores, belief)
+    majority = (leaders / leaders.sum(axis=1, keepdims=True)).astype(np.float32)
+    prior = _Prior(np.zeros_like(majority) if scores is None else scores, majority)
     logits = prior.logits()
-    trusted = has_model and shows_a_floor(logits, votes)
-    is_checked = (n_votes > 1) | trusted
-    keeps_majorities = not (trusted or agree_clearly(votes, logits if has_model else None))
+    has_model = scores is not None and agree_clearly(votes, logits)
+    if not has_model:
+        prior = _Prior(np.zeros_like(majority), majority)
+    has_floor = has_model and shows_a_floor(logits, votes)
     # Where most images have several votes, those show how often people err.
-    is_judged = has_model and is_checked.mean() > 0.5 and not keeps_majorities
-    may_overrule = recognised_classes(logits, votes) & is_judged
+    may_overrule = has_floor or (has_model and (n_votes > 1).mean() > 0.5)
+    may_overrule &= recognised_classes(logits, votes)
+    is_tested = (n_votes > 1) | has_model
 
     per_image = sparse.csr_array((ballots.times, (ballots.image, np.arange(len(ballots.image)))))
-    belief = (votes / n_votes[:, None]).astype(np.float32)
-    if trusted:
-        belief = (belief + softmax(3 * prior.scores, axis=1)) / 2
-    else:  # with noisy votes the fit moves slowly, and must not be caught overrating the model
-        prior.start_at(0)
+    belief = votes + has_model * softmax(3 * prior.scores, axis=1)  # at first, one more vote
+    belief = (belief / belief.sum(axis=1, keepdims=True)).astype(np.float32)
     for _ in tqdm(range(ROUNDS), "Weighing the votes", disable=None, leave=False, delay=1):
-        evidence = per_image @ log_likelihoods(ballots, belief, is_checked)
+        evidence = per_image @ log_likelihoods(ballots, belief, is_tested)
         logits = prior.refit(evidence)
-        belief = softmax(logits + evidence, axis=1)
+        before, belief = belief, softmax(logits + evidence, axis=1)
+        if abs(belief - before).max() < 1e-3:
+            break
 
-    logits = logits + (VOTE_WEIGHT if trusted else 1) * evidence.astype(float)
-    belief = softmax(logits / (1 + ERROR_CORRELATION * (n_votes - 1 + has_model))[:, None], axis=1)
-    # Half of the weight keeps an undisputed label on top, and the rest still orders the doubts.
-    may_change = may_overrule[votes.argmax(axis=1)] & may_overrule[belief.argmax(axis=1)]
+    joint = logits + (VOTE_WEIGHT if has_floor else 1) * evidence.astype(float)
+    joint /= (1 + ERROR_CORRELATION * (n_votes - 1 + has_model))[:, None]
+    may_change = may_overrule[votes.argmax(axis=1)] & may_overrule[joint.argmax(axis=1)]
     is_kept = (votes.max(axis=1) == n_votes) & ~may_change
-    belief[is_kept] = (0.999 * belief[is_kept] + 1.001 * leaders[is_kept]) / 2
-    if keeps_majorities:
-        best_leader = (belief * leaders).max(axis=1, keepdims=True).clip(min=1e-30)
-        belief = np.where(leaders, belief.clip(min=1e-30), belief.clip(max=0.99 * best_leader))
-        belief /= belief.sum(axis=1, keepdims=True)
-    return Consensus(belief, is_checked, bool(may_overrule.any()), keeps_majorities)
+    is_kept |= not (has_floor or agree_clearly(votes))
+    probabilities = _allowing_for_shared_errors(joint, votes)
+    return Consensus(probabilities, has_model, logits, is_tested, is_kept)
+
+
+def _allowing_for_shared_errors(logits: np.ndarray, votes: np.ndarray) -> np.ndarray:
+    """Probabilities, softened to allow for the mistakes that all voices share and none reveals.
+
+    We take those to be as common as they are where two annotators agree on a class that is often
+    taken for another. Errors that fall evenly on all classes are carelessness, which nobody shares.
+    """
+    some = slice(None, None, 1 + len(votes) // _FITTED_TO)
+    belief, shares = softmax(logits[some], axis=1), votes[some] / votes[some].sum(axis=1)[:, None]
+    together = belief.T @ shares + 1e-9  # truth by vote
+    is_wrong = ~np.eye(len(together), dtype=bool)
+    careless = is_wrong * together.min(axis=1, where=is_wrong, initial=np.inf, keepdims=True)
+    twice = (together - careless) ** 2 / together.sum(axis=1, keepdims=True)
+    right = (belief @ (twice / twice.sum(axis=0)).T)[np.arange(len(belief)), belief.argmax(axis=1)]
+
+    def excess(sharpness: float) -> float:
+        return softmax(sharpness * logits[some], axis=1).max(axis=1).mean() - right.mean()
+
+    sharpness = brentq(excess, 0, 1, xtol=1e-3) if excess(0) < 0 < excess(1) else 1
+    return softmax(sharpness * logits, axis=1)
 
 
 class _Prior:
@@ -86,10 +108,7 @@ class _Prior:
         self.scores = (centred / (centred.std() or 1)).astype(np.float32)
         self.rows = np.random.default_rng(0).permutation(len(scores))[:_FITTED_TO]
         self.sizes = self.voted_sizes = majority[self.rows].sum(axis=0)
-        self.start_at(2)
-
-    def start_at(self, weight: float) -> None:
-        self.weight, self.offsets = np.float32(weight), np.zeros_like(self.sizes)
+        self.weight, self.offsets = np.float32(2), np.zeros_like(self.sizes)
         for _ in range(10):
             self._match_sizes()
 

@@ -41,13 +41,14 @@ def agree_clearly(votes: np.ndarray, scores: np.ndarray | None = None) -> bool:
     Below that, a fit takes noise for the annotators' habits, or a weak model for the truth.
     """
     votes, n_votes = votes.astype(float), votes.sum(axis=1, dtype=float)
-    pairs, agreeing = (n_votes @ (n_votes - 1)) / 2, (votes * (votes - 1)).sum() / 2
+    if scores is None:
+        pairs, agreeing = (n_votes @ (n_votes - 1)) / 2, (votes * (votes - 1)).sum() / 2
+    else:
+        pairs, agreeing = votes.sum(), votes[np.arange(len(votes)), scores.argmax(axis=1)].sum()
     chance = np.square(votes.sum(axis=0) / votes.sum()).sum()
-    tallies = [(agreeing, pairs)]
-    if scores is not None:
-        tallies.append((votes[np.arange(len(votes)), scores.argmax(axis=1)].sum(), votes.sum()))
-    spread = CLEAR_AGREEMENT * np.sqrt(chance * (1 - chance))
-    return any(k - chance * n > spread * np.sqrt(n) for k, n in tallies)
+    return bool(
+        agreeing - chance * pairs > CLEAR_AGREEMENT * np.sqrt(chance * (1 - chance) * pairs)
+    )
 
 
 def recognised_classes(scores: np.ndarray, votes: np.ndarray) -> np.ndarray:

@@ -1,12 +1,16 @@
+import json
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image, ImageOps
 
 from hlu_utils import InputError, audit
 from hlu_utils.auditing import auditor, picture_cache
+from hlu_utils.auditing.sample import lots
+from hlu_utils.errors import HluError
 from hlu_utils.models import encoder, out_of_fold
 
 
@@ -14,13 +18,17 @@ def share_wrong(labels, truth, column="label"):
     return (labels.set_index("image")[column].reindex(truth.index) != truth).mean()
 
 
-def test_the_command_writes_the_four_files(hlu, images, votes, truth):
+def test_the_command_writes_its_files(hlu, images, votes, truth):
     votes.to_csv("votes.csv", index=False)
     printed = hlu("audit", images, "votes.csv", "--out", "out")
     assert "Labelled: 300 images with 902 votes" in printed
     labels, weights, people = (pd.read_csv(f"out/{name}") for name in auditor.FILES[:3])
 
-    assert list(labels) == ["image", "label", "confidence", "majority", "votes"]
+    assert ",".join(labels) == "image,label,confidence,majority,votes,checked,agreement,runner_up"
+    assert (labels.runner_up != labels.label).all()
+    agreed = votes.label == votes.image.map(labels.set_index("image").label)
+    expected = agreed.groupby(votes.image).mean()[labels.image]
+    np.testing.assert_allclose(labels.agreement, expected, atol=1e-4)
     assert labels.confidence.is_monotonic_increasing
     assert labels.set_index("image").votes.to_dict() == votes.image.value_counts().to_dict()
     assert share_wrong(labels, truth) < 0.02 < 0.1 < share_wrong(labels, truth, "majority")
@@ -36,7 +44,11 @@ def test_the_command_writes_the_four_files(hlu, images, votes, truth):
     np.testing.assert_allclose(people.accuracy, true[people.index], atol=0.04)
     width = people.high - people.low
     assert width.pop("newcomer") > 0.7 > 0.15 > width.max()
-    assert "Images to review" in Path("out/report.html").read_text(encoding="utf-8")
+
+    summary = json.loads(Path("out/summary.json").read_text())
+    assert [summary[key] for key in ("wrong", "low", "high")] == [None] * 3
+    assert f"Check the first {summary['checks_needed']} images" in printed
+    assert "below the others, overall or on a class: spammer." in printed
 
 
 def test_a_dataframe_in_any_order_or_form_gives_what_the_file_gives(images, votes):
@@ -46,7 +58,7 @@ def test_a_dataframe_in_any_order_or_form_gives_what_the_file_gives(images, vote
     renamed = votes.set_axis(["task", "worker", "label"], axis=1).astype("category")
     for frame in (votes.sample(frac=1), wide, wide.rename_axis(None), renamed):
         found = audit(str(images), frame)
-        for table in ("labels", "weights", "annotators"):
+        for table in auditor.TABLES:
             pd.testing.assert_frame_equal(getattr(found, table), getattr(expected, table))
     assert [path.name for path in Path().iterdir()] == ["votes.csv"]
 
@@ -64,12 +76,65 @@ def test_without_names_a_notice_says_what_is_lost(hlu, images, votes, truth):
     assert share_wrong(pd.read_csv("out/labels.csv"), truth) < 0.05
 
 
-def test_single_votes_with_no_model_stay_and_give_no_accuracy(images, votes, encoded, capsys):
-    found = audit(images, votes[votes.annotator == "hasty"], probability_source="none")
+@pytest.mark.parametrize("model", ["none", "useless"])
+def test_where_nothing_bears_on_a_label_nothing_is_invented(images, votes, truth, encoded, model):
+    noise = pd.DataFrame(np.random.default_rng(0).random((300, 5)), truth.index)
+    source = {"probability_source": "none"} if model == "none" else {"features": noise}
+    found = audit(images, votes[votes.annotator == "hasty"], **source)
     assert (found.labels.label == found.labels.majority).all()
+    assert found.labels[["confidence", "runner_up"]].isna().all(axis=None)
     assert found.annotators.accuracy.isna().all()
-    assert "300 of the 300 images have a single vote" in capsys.readouterr().err
+    assert (found.weights.weight == 1).all()
+    assert found.review.image.tolist() == truth.index[np.argsort(lots(truth.index))].tolist()
+    assert found.summary["checks_needed"] == 20
     assert not encoded
+
+
+def test_a_tie_is_settled_by_the_images_own_name(images, votes):
+    tied = votes[votes.annotator.isin(["careful", "spammer"])]
+    whole, fewer = (
+        audit(images, table, probability_source="none").labels.set_index("image").majority
+        for table in (tied, tied[tied.image != "0.png"])
+    )
+    assert fewer.to_dict() == whole.drop("0.png").to_dict()
+    assert whole.value_counts().min() > 75
+
+
+def test_someone_who_mistakes_one_class_is_named_with_examples(images, votes, truth):
+    """Overall she is no worse than the crowd."""
+    hers = truth[:90].replace("one", "two").rename_axis("image").reset_index(name="label")
+    summary = audit(images, pd.concat([votes, hers.assign(annotator="blind")])).summary
+    [weak] = [each for each in summary["weak_annotators"] if each["annotator"] == "blind"]
+    n_ones = (truth[:90] == "one").sum()
+    assert (weak["class"], weak["accuracy"]) == ("one", 0)
+    assert n_ones - 2 <= weak["labels"] <= n_ones
+    [confusion] = weak["confusions"]
+    assert [confusion[key] for key in ("label", "vote", "times")] == ["one", "two", weak["labels"]]
+    assert truth[confusion["examples"]].tolist() == ["one"] * 3
+    assert {each["annotator"] for each in summary["weak_annotators"]} == {"blind", "spammer"}
+
+
+def test_a_copy_does_not_vouch_for_its_twin(images, truth):
+    """Random features let a model learn nothing but each picture's own label."""
+    shutil.copytree(images, "mine")
+    for name in truth.index:
+        ImageOps.mirror(Image.open(images / name)).save(f"mine/flipped {name}")
+    labels = pd.concat([truth, truth.rename("flipped {}".format)])
+    noise = pd.DataFrame(np.tile(np.random.default_rng(0).random((300, 400)), (2, 1)), labels.index)
+    found = audit("mine", labels.rename("label"), features=noise)
+    assert found.labels.confidence.isna().all()
+    first = found.copies.set_index("image").copy_of
+    assert all(first[f"flipped {name}"] == first.get(name, name) for name in truth.index)
+
+
+def test_deep_pictures_are_measured_anew_when_their_scale_changes(encoded):
+    Path("deep").mkdir()
+    for k, pixels in enumerate(np.random.default_rng(0).integers(1000, size=(21, 9, 9))):
+        Image.fromarray((pixels * (60 if k == 20 else 1)).astype(np.uint16)).save(f"deep/{k}.png")
+    labels = pd.DataFrame({"image": [f"{k}.png" for k in range(21)], "label": [*"abc"] * 7})
+    for n in (20, 21):
+        audit("deep", labels[:n], out="out")
+    assert encoded == [20, 21]
 
 
 def test_her_own_probabilities_and_features_are_joined_by_name(images, votes, truth, encoded):
@@ -116,7 +181,7 @@ def test_a_stopped_audit_resumes_and_only_new_pictures_are_encoded(
     monkeypatch.setattr(encoder, "encoder_features", encode)
     hlu(*words)
     assert encoded == [100, 100, 100]
-    pd.testing.assert_frame_equal(pd.read_csv("out/labels.csv"), audit("mine", votes).labels)
+    assert pd.read_csv("out/labels.csv").to_dict() == audit("mine", votes).labels.to_dict()
 
     encoded.clear()
     next(Path("out/cache/arrays").glob("dinov2*")).write_bytes(b"damaged")
@@ -145,28 +210,13 @@ def test_the_networks_folds_are_kept(images, votes, truth, monkeypatch):
     assert share_wrong(found.labels, truth) < 0.03
 
 
-def test_without_the_encoder_it_says_how_to_get_it_and_what_else_there_is(
-    hlu, images, votes, monkeypatch
-):
-    votes.to_csv("votes.csv", index=False)
-    monkeypatch.setattr("hlu_utils.models.encoder_extra.find_spec", lambda _: None)
-    printed = hlu("audit", images, "votes.csv", "--out", "out", status=1)
-    for advice in ('pip install -e ".[encoder]"', "--probability-source network", "With none"):
-        assert advice in printed
-    hlu("audit", images, "votes.csv", "--out", "out", "--probability-source", "none")
+def test_without_the_encoder_it_says_what_else_there_is(images, votes, monkeypatch):
+    def fail(*_, **__):
+        raise HluError("No way to the hub.")
 
-
-def test_nothing_of_the_users_is_overwritten(hlu, images, votes, encoded):
-    votes.to_csv("labels.csv", index=False)
-    assert "overwrite your annotations" in hlu(
-        "audit", images, "labels.csv", "--out", ".", status=1
-    )
-    assert "is a file" in hlu("audit", images, "labels.csv", "--out", "labels.csv", status=1)
-    assert not encoded
-    hlu("audit", images, "labels.csv", "--out", "out")
-    Path("out/labels.csv").write_text("corrected in review")
-    assert "changed since" in hlu("audit", images, "labels.csv", "--out", "out", status=1)
-    assert Path("out/labels.csv").read_text() == "corrected in review"
+    monkeypatch.setattr(encoder, "encoder_features", fail)
+    with pytest.raises(HluError, match=r"No way to the hub.\s+With --probability-source network"):
+        audit(images, votes)
 
 
 def test_too_large_a_table_is_refused_before_the_model(images, votes, encoded, monkeypatch):

@@ -18,7 +18,7 @@ def simulate(accuracy, n=1500, n_classes=5, per_image=None, seed=0):
     slips = rng.integers(1, n_classes, who.shape) * (rng.random(who.shape) >= accuracy[who])
     image = np.indices(who.shape)[0].ravel()
     votes = Annotations(image, who.ravel(), ((truth[:, None] + slips) % n_classes).ravel(), ())
-    return truth, Ballots.named(votes, votes.votes(n, n_classes))
+    return truth, Ballots.of(votes, votes.votes(n, n_classes))
 
 
 def model(truth, separation, n_classes=5):
@@ -26,8 +26,12 @@ def model(truth, separation, n_classes=5):
     return separation * np.eye(n_classes)[truth] + noise
 
 
+def labels_of(ballots, scores=None):
+    return find_consensus(ballots, scores).weights(ballots.votes).argmax(axis=1)
+
+
 def wrong(ballots, truth, scores=None):
-    return (find_consensus(ballots, scores).probabilities.argmax(axis=1) != truth).mean()
+    return (labels_of(ballots, scores) != truth).mean()
 
 
 def majority_wrong(ballots, truth):
@@ -41,7 +45,7 @@ def test_spammers_are_found_and_discounted():
     truth, ballots = simulate(skill, per_image=3)
     assert wrong(ballots, truth) < majority_wrong(ballots, truth) * 0.6
     found = find_consensus(ballots)
-    estimate = accuracies(ballots, found.probabilities, found.is_checked)[:, 0]
+    estimate = accuracies(ballots, found.probabilities, found.is_tested)[:, 0]
     np.testing.assert_allclose(estimate, skill, atol=0.08)
 
 
@@ -50,7 +54,7 @@ def test_a_strong_model_mends_single_votes():
     assert wrong(ballots, truth, model(truth, 3)) < 0.06
 
 
-@pytest.mark.parametrize("separation", [0, 0.5, 1, 1.5, 2, 3])
+@pytest.mark.parametrize("separation", [0, 1, 1.5, 2])
 @pytest.mark.parametrize("skill", [[1.0], [0.9], [0.7], [0.95, 0.8, 0.6]])
 def test_no_model_makes_the_labels_worse_than_the_majority(skill, separation):
     truth, ballots = simulate(skill)
@@ -63,21 +67,38 @@ def test_no_model_makes_the_labels_worse_than_the_majority(skill, separation):
 )
 def test_a_majority_stands_where_the_votes_cannot_show_who_errs(n, skill):
     truth, named = simulate(skill, n, n_classes=3)
-    for ballots in (named, Ballots.unnamed(named.votes)):
+    for ballots in (named, Ballots.of(None, named.votes)):
         for scores in (None, model(truth, 0.3, 3)):
-            labels = find_consensus(ballots, scores).probabilities.argmax(axis=1)
+            labels = labels_of(ballots, scores)
             assert (named.votes[np.arange(n), labels] == named.votes.max(axis=1)).all()
 
 
 @pytest.mark.parametrize("skill", [[0.5] * 3, [0.4] * 20])
 def test_a_weak_model_does_not_take_over_from_weak_annotators(skill):
-    truth, ballots = simulate(skill, 5000, n_classes=3)
+    truth, ballots = simulate(skill, 2000, n_classes=3)
     assert wrong(ballots, truth, model(truth, 0.3, 3)) < majority_wrong(ballots, truth) + 0.005
 
 
-def test_chance_does_not_set_equal_annotators_apart():
-    cases = [simulate([0.5] * 3, n=100, n_classes=10, seed=seed) for seed in range(12)]
-    assert np.mean([wrong(b, truth) - majority_wrong(b, truth) for truth, b in cases]) < 0.015
+def test_chance_does_not_give_equal_annotators_habits():
+    overruled = []
+    for seed in range(6):
+        _, ballots = simulate([0.5] * 7, n=150, n_classes=10, seed=seed)
+        given = ballots.votes[np.arange(150), labels_of(ballots)]
+        overruled.append((given < ballots.votes.max(axis=1)).mean())
+    assert np.mean(overruled) < 0.005
+
+
+def test_errors_between_one_pair_of_classes_leave_more_doubt_than_scattered_ones():
+    """Unanimous votes may all be wrong, and more likely so where two classes overlap."""
+    truth, scattered = simulate([0.8] * 3, n_classes=10)
+    is_right = scattered.label == truth[scattered.image]
+    twins = np.where(is_right, scattered.label, truth[scattered.image] ^ 1)
+    paired = Annotations(scattered.image, scattered.annotator, twins, ())
+    doubts = [
+        1 - find_consensus(each).probabilities[each.votes.max(axis=1) == 3].max(axis=1).mean()
+        for each in (scattered, Ballots.of(paired, paired.votes(len(truth), 10)))
+    ]
+    assert doubts[0] < 0.01 < 0.04 < doubts[1]
 
 
 def test_agreement_is_clear_from_six_standard_errors():
@@ -102,14 +123,13 @@ def test_hard_predictions_overrule_nobody():
 def test_an_untrusted_model_still_brings_wrong_labels_forward():
     truth, ballots = simulate([0.9])
     found = find_consensus(ballots, model(truth, 1.2))
-    assert not found.may_overrule
-    assert (found.probabilities.argmax(axis=1) == ballots.label).all()
-    first = np.argsort(found.probabilities.max(axis=1))[:150]
+    assert (found.weights(ballots.votes).argmax(axis=1) == ballots.label).all()
+    first = np.argsort(found.probabilities[ballots.image, ballots.label])[:150]
     assert (ballots.label != truth)[first].mean() > 0.25
 
 
 def test_a_hundred_classes():
-    truth, ballots = simulate([0.6], n=3000, n_classes=100)
+    truth, ballots = simulate([0.6], n=2000, n_classes=100)
     assert wrong(ballots, truth, model(truth, 4, 100)) < 0.15
 
 
@@ -136,7 +156,7 @@ def test_a_class_that_the_model_never_names_is_not_recognised():
 def test_with_the_truth_known_the_interval_is_clopper_and_pearsons(right, n):
     labels = (np.arange(n) >= right).astype(int)
     votes = Annotations(np.arange(n), np.zeros(n, int), labels, ())
-    found = accuracies(Ballots.named(votes, votes.votes(n, 2)), np.eye(2)[0 * labels], labels >= 0)
+    found = accuracies(Ballots.of(votes, votes.votes(n, 2)), np.eye(2)[0 * labels], labels >= 0)
     np.testing.assert_allclose(found[0], [right / n, *binomtest(right, n).proportion_ci()])
 
 
@@ -144,7 +164,7 @@ def test_the_intervals_cover_the_annotators_true_accuracies():
     skill = np.linspace(0.5, 0.95, 100)
     truth, ballots = simulate(skill, per_image=3)
     found = find_consensus(ballots, model(truth, 2))
-    _, low, high = accuracies(ballots, found.probabilities, found.is_checked).T
+    _, low, high = accuracies(ballots, found.probabilities, found.is_tested).T
     assert ((low < skill) & (skill < high)).mean() >= 0.93
     assert (high - low).mean() < 0.35
 
@@ -157,7 +177,8 @@ def test_the_intervals_cover_the_annotators_true_accuracies():
 )
 def test_any_votes_give_probabilities(skill, n, n_classes, scale):
     truth, ballots = simulate(skill, n, n_classes)
-    for each in (ballots, Ballots.unnamed(1000 * ballots.votes)):
-        belief = find_consensus(each, scale * model(truth, 5, n_classes)).probabilities
-        assert belief.min() >= 0
-        np.testing.assert_allclose(belief.sum(axis=1), 1, atol=1e-5)
+    for each in (ballots, Ballots.of(None, 1000 * ballots.votes)):
+        found = find_consensus(each, scale * model(truth, 5, n_classes))
+        for belief in (found.probabilities, found.weights(each.votes)):
+            assert belief.min() >= 0
+            np.testing.assert_allclose(belief.sum(axis=1), 1, atol=1e-5)

@@ -1,0 +1,99 @@
+"""The review in a real browser."""
+
+import json
+import shlex
+import shutil
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from hlu_utils import audit
+from tests.report.conftest import browser  # noqa: F401 (a fixture)
+
+MARKUP = '</script><img src=x onerror="alert(1)">{{ 7*7 }}'
+FORMULA = "=é+1"
+
+
+def opened(page):
+    page.goto(Path("out/report.html").resolve().as_uri())
+    return page
+
+
+def downloaded(page):
+    with page.expect_download() as started:
+        page.click("#download")
+    started.value.save_as(name := started.value.suggested_filename)
+    return name
+
+
+def test_from_folders_to_an_estimate(browser, hlu, images, truth):  # noqa: F811
+    for k, (name, label) in enumerate(truth[:150].items()):
+        (folder := Path("my pictures", label if k % 10 else "one")).mkdir(
+            parents=True, exist_ok=True
+        )
+        shutil.copy(images / name, folder)
+    hlu("audit", "my pictures", "--out", "out")
+    queue = pd.read_csv("out/review.csv")
+    right = [truth[Path(name).name] for name in queue.image]
+    page = opened(browser())
+    assert "is not known yet" in page.inner_text(".headline")
+    assert "vote" not in page.inner_text("body").partition("What was read, and")[0].lower()
+
+    page.click("#start")
+    assert page.locator("dialog img").bounding_box()["width"] > 250
+    page.keyboard.press("2")
+    page.keyboard.press("Backspace")
+    assert page.inner_text("#count").startswith("0 of")
+    page.click(f"#choices button:has-text('{right[0]}')")
+    for position in range(1, 45):
+        if position == 20:
+            page.reload()
+            page.click("#start")
+        is_suggested = right[position] == queue.suggestion[position]
+        key = str(1 + ["one", "two", "zero"].index(right[position]))
+        page.keyboard.press("Enter" if is_suggested else key)
+    page.keyboard.press("Escape")
+    assert pd.read_csv(downloaded(page)).to_dict("list") == {
+        "image": queue.image[:45].tolist(),
+        "label": right[:45],
+    }
+
+    hlu(*shlex.split(page.inner_text("#command"))[1:])
+    summary = json.loads(Path("out/summary.json").read_text())
+    assert summary["checked"] == summary["changes"]["new_decisions"] == 45
+    page.reload()
+    assert f"About {summary['wrong']:.1%} of the 150 labels" in page.inner_text(".headline")
+    assert page.inner_text("#count") == "0 of 105 decided"
+
+
+def test_text_stays_text_there_and_back_among_many_classes(browser):  # noqa: F811
+    """Noisy pictures get split votes and smooth ones do not, so BRISQUE must be found useful."""
+    rng, rows, classes = np.random.default_rng(0), [], [MARKUP, FORMULA, *"abcdefghij"]
+    Path("images").mkdir()
+    for k in range(60):
+        picture = Image.fromarray(rng.integers(256, size=(64 if k % 2 else 24,) * 2, dtype="uint8"))
+        picture.resize((64, 64), Image.Resampling.LANCZOS).save(f"images/{(name := f'-{k},&.png')}")
+        rows += [(name, MARKUP, classes[k % 12]), (name, FORMULA, classes[k % 12 - k % 2])]
+    votes = pd.DataFrame(rows, columns=["image", "annotator", "label"])
+    again = partial(audit, "images", votes, out="out", label_column="label")
+    queue = again(probability_source="none").review
+
+    page = opened(browser())
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    for words in ("model-labelled", "it does predict disagreement", "30 of them split"):
+        assert words in page.inner_text("body")
+    page.locator(".cards button").nth(3).click()
+    assert page.evaluate("[...document.images].every(image => image.naturalWidth == 64)")
+    assert MARKUP in page.inner_text("#facts")
+    page.select_option("#other", label=FORMULA)
+    page.select_option("#other", label=MARKUP)
+    page.keyboard.press("ArrowRight")
+    page.keyboard.press("1")
+    page.click("#close")
+    found = again(probability_source="none", checked=downloaded(page))
+    decided = dict(zip(queue.image[[3, 4, 6]], [FORMULA, MARKUP, queue.suggestion[6]], strict=True))
+    for labels in (found.labels, again().labels):
+        assert labels[labels.checked].set_index("image").label.to_dict() == decided

@@ -1,0 +1,137 @@
+"""An audit into a folder that holds an earlier one."""
+
+import hashlib
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from hlu_utils import InputError, audit
+from hlu_utils.auditing.auditor import FILES
+
+
+@pytest.fixture
+def run(hlu, images, votes):
+    votes.to_csv("votes.csv", index=False)
+
+    def run(*words, folder=images, status=0):
+        return hlu("audit", folder, *words, "--probability-source", "none", status=status)
+
+    return run
+
+
+def written():
+    return {name: Path("out", name).read_bytes() for name in FILES}
+
+
+def test_nothing_of_the_users_is_overwritten(run):
+    shutil.copy("votes.csv", "labels.csv")
+    assert "holds labels.csv" in run("labels.csv", "--out", ".", status=1)
+    assert "is a file" in run("votes.csv", "--out", "labels.csv", status=1)
+    run("votes.csv", "--out", "out")
+    for name in ("review.csv", "labels.csv"):
+        Path("out", name).write_text("corrected in place")
+        assert "name it with --checked" in run("votes.csv", "--out", "out", status=1)
+        assert Path("out", name).read_text() == "corrected in place"
+
+
+def test_our_files_are_ours_without_the_cache_and_from_the_last_release(run):
+    Path("out/cache").mkdir(parents=True)
+    old = b"image,label,confidence,majority,votes\n0.png,two,0.5,two,3\n"
+    Path("out/labels.csv").write_bytes(old)
+    Path("out/cache/audit-files.txt").write_text(hashlib.sha256(old).hexdigest()[:16])
+    assert "new images: 299; new votes: 899; changed labels: 1." in run("votes.csv", "--out", "out")
+    shutil.rmtree("out/cache")
+    assert "nothing has changed" in run("votes.csv", "--out", "out")
+
+
+def test_a_new_batch_does_not_drop_the_labels_of_the_first(run, images, votes, truth):
+    is_late = votes.image.isin(truth.index[260:])
+    votes[~is_late].to_csv("first.csv", index=False)
+    votes[is_late].to_csv("second.csv", index=False)
+    run("first.csv", "--out", "out")
+    before = written()
+    Path("other").mkdir()
+    for name in truth.index[260:]:
+        shutil.copy(images / name, "other")
+    for folder in (images, "other"):
+        refusal = run("second.csv", "--out", "out", folder=folder, status=1)
+        assert "labels 260 images that this audit has no vote for" in refusal
+    assert written() == before
+    assert "new images: 40; new votes: 120" in run("first.csv", "second.csv", "--out", "out")
+
+
+def test_an_image_may_be_deleted_but_not_lose_its_label(run, images, votes):
+    shutil.copytree(images, "mine")
+    Path("mine.csv").write_text("image,label\n9.png,one\n")
+    run("votes.csv", "--out", "out", "--checked", "mine.csv", folder="mine")
+    votes[votes.image != "9.png"].to_csv("votes.csv", index=False)
+    assert "lose them: 9.png" in run("votes.csv", "--out", "out", folder="mine", status=1)
+    Path("mine/9.png").unlink()
+    assert "removed images: 1" in run("votes.csv", "--out", "out", folder="mine")
+    assert Path("out/checked.csv").read_text() == "image,label\n9.png,one\n"
+
+
+def test_a_write_that_fails_changes_no_file(run, truth, monkeypatch):
+    run("votes.csv", "--out", "out")
+    Path("out/review.csv").write_text("image,label\n0.png,two\n")
+    before, replace = written(), Path.replace
+
+    def refuse_the_page(path, target):
+        if target.name == "report.html" and path.suffix != ".old":
+            raise PermissionError(13, "Permission denied")
+        return replace(path, target)
+
+    monkeypatch.setattr(Path, "replace", refuse_the_page)
+    words = "votes.csv", "--out", "out", "--checked", "out/review.csv"
+    assert "Cannot write" in run(*words, status=1)
+    assert written() == before
+
+
+def test_a_review_filled_in_where_it_lies_wins_and_outlasts_new_votes(run, votes, truth):
+    run("votes.csv", "--out", "out")
+    review = pd.read_csv("out/review.csv")[:60].assign(note="looked twice")
+    review["label"] = review.image.map(truth)
+    odd = review.image[0]
+    review.loc[0, "label"] = against = "one" if truth[odd] != "one" else "two"
+    review.to_csv("out/review.csv", index=False)
+    words = "votes.csv", "--out", "out", "--checked", "out/review.csv"
+    assert "are still wrong (95% interval" in run(*words)
+    assert pd.read_csv("out/review-1.csv").equals(review)
+    assert "nothing has changed" in run(*words)
+
+    crowd = pd.DataFrame({"image": odd, "annotator": [*"abcdefgh"], "label": truth[odd]})
+    crowd.to_csv("more.csv", index=False)
+    assert "new votes: 8" in run("votes.csv", "more.csv", "--out", "out")
+    labels = pd.read_csv("out/labels.csv", index_col="image")
+    assert labels.label[labels.checked].to_dict() == review.set_index("image").label.to_dict()
+    assert (labels.confidence[labels.checked] == 1).all()
+    weights = pd.read_csv("out/weights.csv")
+    assert weights[weights.image == odd].to_numpy().tolist() == [[odd, against, 1]]
+    assert not pd.read_csv("out/review.csv").image.isin(review.image).any()
+
+    Path("second thoughts.csv").write_text(f"image,label\n{odd},{truth[odd]}\n")
+    words = "votes.csv", "more.csv", "--out", "out", "--checked", "second thoughts.csv"
+    assert "changed labels" in run(*words)
+    assert pd.read_csv("out/labels.csv", index_col="image").label[odd] == truth[odd]
+
+
+def test_an_audits_own_labels_do_not_pass_for_decisions(run, images, votes):
+    run("votes.csv", "--out", "out")
+    for table in ("out/labels.csv", pd.read_csv("out/labels.csv")):
+        with pytest.raises(InputError, match="Not every row"):
+            audit(images, votes, checked=table)
+
+
+def test_a_partly_filled_column_shows_an_error_that_most_annotators_share(images, truth):
+    rows = [
+        (image, name, "two" if label == "one" and name != "C" else label, label if k < 12 else None)
+        for k, (image, label) in enumerate(truth[:36].items())
+        for name in "ABC"
+    ]
+    table = pd.DataFrame(rows, columns=["image", "annotator", "label", "gold"])
+    found = audit(images, table, true_label_column="gold", probability_source="none")
+    assert found.labels.set_index("image").label.to_dict() == truth[:36].to_dict()
+    assert found.labels.checked.sum() == 12
+    assert found.annotators.annotator.iloc[-1] == "C"
