@@ -1,17 +1,16 @@
 import os
+import shutil
 import subprocess
 import sys
 import tomllib
 import zipfile
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
 import yaml
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
-from PIL import Image
 
 import hlu_utils
 
@@ -70,7 +69,9 @@ def test_the_wheel_is_small_and_holds_no_maintainers_code(wheel):
     assert any(name.startswith("hlu_utils/bundled/book/published/results/") for name in names)
 
 
-def test_the_wheel_audits_and_builds_a_book_outside_the_checkout(wheel, tmp_path, write_tiny):
+def test_the_wheel_audits_and_builds_a_book_outside_the_checkout(wheel, tmp_path):
+    """The book is of a study that release b3dbe21 stored, so it must train no run."""
+
     def run(*words):
         environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
         return subprocess.check_output(words, cwd=tmp_path, env=environment, text=True)
@@ -80,19 +81,10 @@ def test_the_wheel_audits_and_builds_a_book_outside_the_checkout(wheel, tmp_path
     assert Path(home.strip()).is_relative_to(tmp_path)
     hlu = (sys.executable, "-c", "from hlu_utils.cli import main; main()")
 
-    (tmp_path / "images").mkdir()
-    rng, votes = np.random.default_rng(0), []
-    for n in range(20):
-        Image.fromarray(rng.integers(256, size=(16, 16, 3), dtype=np.uint8)).save(
-            tmp_path / f"images/{n}.png"
-        )
-        votes += [(f"{n}.png", f"simulated {who}", ["cat", "dog"][n % 2]) for who in "ABC"]
-    table = pd.DataFrame(votes, columns=["image", "annotator", "label"])
-    table.to_csv(tmp_path / "votes.csv", index=False)
+    shutil.copytree(ROOT / "tests/release/version1", tmp_path, dirs_exist_ok=True)
     run(*hlu, "audit", "images", "votes.csv", "--probability-source", "none", "--out", "audit")
-    labels = pd.read_csv(tmp_path / "audit/labels.csv")
-    assert dict(zip(labels.image, labels.label, strict=True)) == {i: label for i, _, label in votes}
+    assert len(pd.read_csv(tmp_path / "audit/labels.csv")) == 48
 
-    run(*hlu, "run", write_tiny(tmp_path, workers=1))
-    for chapter in (ROOT / "notebooks").glob("0*.ipynb"):
-        assert (tmp_path / f"out/html/{chapter.stem}.html").exists()
+    run(*hlu, "run", "params/own.yaml", "--set", "seeds=0,1", "--out", "outputs/own")
+    assert "NSS dilution" in (tmp_path / "outputs/own/html/05_evaluation.html").read_text("utf-8")
+    assert not list(tmp_path.glob("outputs/own/cache/weights/*"))

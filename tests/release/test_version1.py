@@ -56,10 +56,3 @@ def test_asking_for_predictions_names_a_command_that_makes_them(stored, trained,
     shown = study.metrics().set_index(["scheme", "method", "test_set"]).sort_index().accuracy
     assert shown[scheme, "mc_dropout", "clean"].item() == pytest.approx(is_right.mean())
     assert records_in(stored).items() > records_in(HERE / "version1").items()
-
-
-def test_its_book_is_built_without_training_a_run(stored, trained, hlu):
-    hlu("run", "params/own.yaml", "--set", "seeds=0,1", "--out", "outputs/own")
-    assert not trained
-    evaluation = (stored / "outputs/own/html/05_evaluation.html").read_text("utf-8")
-    assert "allows for the seeds alone" in evaluation
