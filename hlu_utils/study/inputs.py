@@ -47,7 +47,8 @@ class Inputs:
             return np.concatenate([brisque_features(pictures.read(n)[None], order) for n in names])
 
         files = self.dataset.files_fingerprint(image_set)
-        return self.store.keep("quality", of_files, files, channel_order)
+        # A cache may hold the features of scrambled TIFFs under the name "quality".
+        return self.store.keep("file_quality", of_files, files, channel_order)
 
     def quality_scores(self, split: Split, channel_order: str) -> np.ndarray:
         return self.store.keep(

@@ -132,6 +132,22 @@ def test_runs_that_use_quality_follow_the_originals(tmp_path):
     assert diluted_after != diluted
 
 
+def test_what_an_earlier_release_read_from_the_files_is_not_reused(tmp_path):
+    root = add_images(tmp_path / "images", {"cat": 3, "dog": 3})
+
+    def inputs():
+        return Study("own_data", images=root, annotations="", output_dir=tmp_path / "out").inputs
+
+    first = inputs()
+    data, size = first.dataset, first.params.image_size
+    scrambled = np.zeros((6, size, size, 3), np.uint8)
+    first.store.keep("pixels", lambda *_: scrambled, list(data.files.values()), size)
+    first.store.keep("quality", lambda *_: np.zeros(1), data.files_fingerprint(data.test), "rgb")
+    assert inputs().dataset.test.images.any()
+    assert inputs().quality_features("test", "rgb").shape == (2, 36)
+    assert not first.store.keep("pixels", None, list(data.files.values()), size).any()
+
+
 def test_votes_on_the_test_images_alone_are_described(tmp_path):
     add_images(tmp_path, {"train": 6, "test": 2})
     rows = ["image,annotator,label", *(f"train/0{k}.png,ada,{k % 2}" for k in range(6))]

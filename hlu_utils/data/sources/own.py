@@ -88,8 +88,9 @@ def read_files(
 ) -> tuple[dict[str, File], np.ndarray]:
     """What identifies each file, and the resized pixels, which are kept under that."""
     files = list(read_each(pictures.root, names, File.at, "Identifying images"))
+    # A cache may hold scrambled TIFFs under the name "pixels".
     pixels = keep(
-        "pixels", lambda *_: read_resized(pictures, names, size), files, size, *pictures.key
+        "resized", lambda *_: read_resized(pictures, names, size), files, size, *pictures.key
     )
     return dict(zip(names, files, strict=True)), pixels
 
