@@ -220,6 +220,11 @@ def test_several_markers_in_any_spelling(read):
     assert read(rows, **offered(read, rows)[0]).votes.sum(axis=0).tolist() == [1, 1, 3]
 
 
+def test_a_lopsided_scale_is_asked_about(read):
+    rows = wide([[label] * 3 for label in ("-2", "-1", "0")])
+    assert set(read(rows, **offered(read, rows)[-1]).class_names) == {"-2", "-1", "0"}
+
+
 @pytest.mark.parametrize(
     "classes", [("-1", "1"), ("-1", "0", "1"), ("-2", "-1", "0", "1"), ("+", "-"), ("Some", "None")]
 )
@@ -289,7 +294,6 @@ NAMES = ["ada", "bo", "cy"]
                 ("Expert {}", "ABC"),
                 ("ann_{}", "abc"),
                 ("R{}", "123"),
-                ("rater {}", NAMES),
             ]
         ),
         (with_blanks(hardly_agreeing(CLASSES)), NAMES),
@@ -301,6 +305,13 @@ def test_annotators_who_hardly_agree_need_no_flag(read, labels, headers):
     cells = [(file, str(cell)) for file, row in zip(FILES, labels, strict=True) for cell in row]
     assert votes_of(found) == Counter(cell for cell in cells if cell[1])
     assert set(found.annotations.annotator_names) == set(headers)
+
+
+def test_numbers_under_titles_and_names_are_asked_about(read):
+    rows = wide(labels := hardly_agreeing("049"), [f"rater {name}" for name in NAMES])
+    assert {"form": "wide"} in offered(read, rows)
+    cells = [(file, cell) for file, row in zip(FILES, labels, strict=True) for cell in row]
+    assert votes_of(read(rows, form="wide")) == Counter(cells)
 
 
 def drawn_counts(n_classes, fewest, most):
@@ -336,6 +347,11 @@ def test_numbers_under_names_are_never_judged_by_their_statistics(read, numbers)
 def test_no_column_votes_because_the_others_were_ruled_out(read, other):
     rows = wide([(CLASSES[k % 3], 4 + k % 4) for k in range(12)], ["Consensus diagnosis", other])
     assert offered(read, rows)[0] == {"label_column": "Consensus diagnosis"}
+
+
+def test_true_labels_do_not_vote_because_the_others_were_ruled_out(read):
+    rows = wide([(CLASSES[k % 3], CLASSES[k % 2]) for k in range(12)], ["gold", "quality"])
+    assert {"label_column": "quality"} in offered(read, rows, true_label_column="gold")
 
 
 def test_a_label_that_was_imported_into_label_studio(read):
@@ -478,6 +494,15 @@ DOUBTFUL = {
         long(label="quality", camera=["left"] * 3 + ["right"] * 3),
         {"label_column": "quality"},
     ),
+    "label under a header that ends in id": (long(label="bird_id"), {"label_column": "bird_id"}),
+    "a column imported into Label Studio": (
+        [row | {"camera": f"lens {k // 18}"} for k, row in enumerate(label_studio())],
+        {"label_column": "choice"},
+    ),
+    "several rows under one annotator's header": (
+        [{"image": f, "rater_1": label} for f, _, label in VOTES],
+        {"form": "long"},
+    ),
     "no annotator": ([{"image": f, "label": label} for f, _, label in VOTES], {"form": "long"}),
     "a stranger in a wide table": (
         wide(
@@ -508,7 +533,8 @@ def test_unanimous_votes_beside_a_column_that_varies(read, other):
 
 def test_the_image_column_is_the_one_that_names_the_files(read):
     rows = long("attachment", task_id=[f"t{k // 3}" for k in range(36)])
-    assert votes_of(read(rows)) == EXPECTED
+    assert offered(read, rows) == [{"image_column": "attachment"}]
+    assert votes_of(read(rows, image_column="attachment")) == EXPECTED
     rows = [row | {"Vogel": row["Vogel"].removesuffix(".png")} for row in long("Vogel")]
     with pytest.raises(InputError, match=r"starts: Vogel, annotator, label.*--image-column"):
         read(rows)
@@ -631,6 +657,9 @@ def test_ticks_beside_annotators_add_up(read):
         for file, who, name in VOTES
     ]
     assert votes_of(read(rows, **offered(read, rows)[0])) == EXPECTED
+    rows = [row | {"status": "Rejected" if row["worker"] == "w2" else "Approved"} for row in rows]
+    kept = Counter((file, label) for file, who, label in VOTES if who < 2)
+    assert votes_of(read(rows, **offered(read, rows)[0])) == kept
 
 
 @pytest.mark.parametrize(

@@ -155,7 +155,9 @@ def test_hugging_face_gives_paths_from_the_metadata_file(read, tmp_path):
     for name in ("a.png", "c.png"):
         Image.new("L", (8, 8)).save(tmp_path / "train" / name)
     records = [{"file_name": "a.png", "label": 0}, {"file_name": "c.png", "label": 1}]
+    (tmp_path / "metadata.jsonl").touch()
     found = read("train/metadata.jsonl", records)
+    assert "WebP: metadata.jsonl." in found.notices[0]
     assert (found.names.tolist(), found.class_names) == (["train/a.png", "train/c.png"], ("0", "1"))
 
 

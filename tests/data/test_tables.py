@@ -174,6 +174,10 @@ def test_where_the_votes_are_not_known_it_asks_and_every_answer_is_enough(read, 
         assert read(UNCLEAR[case], **answer)[0]
 
 
+def test_a_repeated_header_is_counted(read):
+    assert "Left out: repeated headers (1)" in read(LONG + "Image,Annotator,Label\n")[1]
+
+
 def test_a_cell_of_any_length(read):
     assert read(with_column(LONG, "notes", ["x" * 140_000]))[0] == VOTES
 

@@ -125,9 +125,5 @@ def _markers(names: list[str]) -> list[str]:
     words = NO_ANSWER_WORDS - ({"-", "--"} if any(n.startswith("+") for n in names) else set())
     negative = list(filter(_is_negative, names))
     largest = max((name for name in names if name.isdigit()), key=lambda n: n.zfill(20), default="")
-    # Such as -1 and 1, or -2 to 2.
-    is_numeric = all(name.isdigit() or name in negative for name in names)
-    is_unbroken = set(negative) == {f"-{step + 1}" for step in range(len(negative))}
-    is_scale = f"-{largest}" in negative or set(names) == {"-1", "0"}
-    is_scale |= is_numeric and len(negative) > 1 and (is_unbroken or largest in ("", "0"))
+    is_scale = f"-{largest}" in negative  # such as -1 and 1, or -2 to 2
     return [name for name in names if name.lower() in words] + ([] if is_scale else negative)

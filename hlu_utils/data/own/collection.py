@@ -35,7 +35,7 @@ def read_collection(
     said = Hints(**{key: _as_flag(value) for key, value in hints.items()})
     images, sources, checked = Path(images).expanduser(), _listed(annotations), _listed(checked)
     paths = [source for source in (*sources, *checked) if isinstance(source, Path)]
-    folder = list_images(images.absolute(), {path.name for path in paths})
+    folder = list_images(images.absolute(), {path.parent.resolve() / path.name for path in paths})
     if sources:
         tables = reading.read_tables(sources, folder, said)
     else:

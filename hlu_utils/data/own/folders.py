@@ -25,7 +25,7 @@ UNLABELLED_FOLDERS = {"no_label", "unlabeled", "unlabelled", "_unlabeled"}
 SYSTEM_FILES = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin"}
 
 
-def list_images(root: Path, tables: Container[str]) -> Folder:
+def list_images(root: Path, tables: Container[Path]) -> Folder:
     """Links are followed: whoever made one meant its target."""
     if not root.is_dir():
         raise InputError(f"{root} is not a folder. Name the folder that holds the images.")
@@ -34,7 +34,7 @@ def list_images(root: Path, tables: Container[str]) -> Folder:
     pending: list[tuple[str, tuple[Path, ...]]] = [("", (root.resolve(),))]
     while pending:
         prefix, walked = pending.pop()
-        for entry in _entries(root / prefix):
+        for entry in list(os.scandir(root / prefix)):
             name = prefix + entry.name
             if entry.name.startswith(".") or entry.name.lower() in SYSTEM_FILES:
                 skipped["hidden or system files and folders"].append(name)
@@ -50,7 +50,7 @@ def list_images(root: Path, tables: Container[str]) -> Folder:
                     pending.append((f"{name}/", (*walked, target)))
             elif has_image_suffix(name):
                 images.append(name)
-            elif entry.name not in tables:
+            elif walked[-1] / entry.name not in tables:
                 skipped[f"files other than {FORMAT_NAMES}"].append(name)
         if len(images) > MAX_IMAGES:
             raise InputError(
@@ -129,10 +129,3 @@ def _look_like_splits(names: Iterable[str]) -> bool:
     """As seg_train and test1 do. Alone, train may hold locomotives."""
     parts = [max(map(split_name, header_words(name)), default="") for name in names]
     return "train" in parts and len({*parts} - {""}) > 1 and 2 * parts.count("") <= len(parts)
-
-
-def _entries(folder: Path) -> list[os.DirEntry[str]]:
-    try:
-        return list(os.scandir(folder))
-    except OSError as error:
-        raise InputError(f"The folder {folder} cannot be read: {error.strerror}.") from error

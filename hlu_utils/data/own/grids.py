@@ -7,9 +7,8 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
-from itertools import chain, islice, takewhile
+from itertools import islice, takewhile
 
-import numpy as np
 import pandas as pd
 
 from hlu_utils.data.own.headers import IMAGE, IMAGE_AS_LAST_RESORT, header_key
@@ -26,8 +25,8 @@ _INDEX_HEADER = re.compile(r"(?i)^(unnamed: \d+|#|no\.)$")
 
 def from_rows(table: Table, records: Iterable[list[str]]) -> Table:
     """Rows are numbered as a spreadsheet shows them."""
-    grid, numbers = _filled(records)
-    top = grid[:HEADER_WITHIN_ROWS].tolist()
+    grid = _filled(records, first_row=1)
+    top = grid.head(HEADER_WITHIN_ROWS).to_numpy().tolist()
     if (at := _find_header(table, top)) is None:
         if any(sum(map(names_image, row)) > 2 for row in top[:1]):
             raise InputError(f"{table.name} has a column per image. Transpose it to a row each.")
@@ -36,13 +35,11 @@ def from_rows(table: Table, records: Iterable[list[str]]) -> Table:
             f"No header was found in {table.name}{start}. Give it one such as "
             "'image,annotator,label', or name its column of images with --image-column."
         )
-    # Tables pasted one below the other repeat their header.
-    repeats = np.arange(at + 1, len(grid))
-    for position, name in enumerate(map(str.casefold, top[at])):
-        repeats = repeats[[cell.casefold() == name for cell in grid[repeats, position]]]
-    body = np.delete(np.arange(len(grid)), [*range(at + 1), *repeats])
-    table = table.leaving_out({"rows above the header": numbers[:at].tolist()})
-    return _with_columns(table, top[at], grid[body], numbers[body])
+    repeats = body = grid.iloc[at + 1 :]  # Tables pasted one below the other repeat their header.
+    for position, name in enumerate(top[at]):
+        repeats = repeats[repeats[position].map(str.casefold) == name.casefold()]
+    left_out = {"rows above the header": grid.index[:at], "repeated headers": repeats.index}
+    return _with_columns(table.leaving_out(left_out), top[at], body.drop(repeats.index))
 
 
 def from_frame(table: Table, frame: pd.DataFrame, first_row: int = 0) -> Table:
@@ -54,9 +51,8 @@ def from_frame(table: Table, frame: pd.DataFrame, first_row: int = 0) -> Table:
         frame = frame.rename_axis(index=[name or "" for name in frame.index.names])
         frame = frame.reset_index(drop=is_copy, allow_duplicates=True)
     cells = frame.astype(object).where(frame.notna(), "").to_numpy()
-    grid, numbers = _filled(([*map(_as_text, record)] for record in cells), frame.shape[1])
-    header = [_tidy(_as_text(name)) for name in frame.columns]
-    return _with_columns(table, header, grid, numbers - 1 + first_row)
+    grid = _filled((map(_as_text, record) for record in cells), first_row)
+    return _with_columns(table, [_tidy(_as_text(name)) for name in frame.columns], grid)
 
 
 def header_fit(table: Table, records: Iterable[Iterable[str]]) -> tuple[bool, int]:
@@ -84,22 +80,16 @@ def _find_header(table: Table, rows: list[list[str]]) -> int | None:
     return min(naming(_image_keys(table)) or naming(IMAGE_AS_LAST_RESORT), default=None)
 
 
-def _filled(records: Iterable[list[str]], width: int = 0) -> tuple[np.ndarray, np.ndarray]:
-    """The rows that hold something, with blanks after a short one, and their numbers from 1."""
+def _filled(records: Iterable[Iterable[str]], first_row: int) -> pd.DataFrame:
+    """The rows that hold something, by their numbers, with blanks after a short one."""
     tidy = cache(_tidy)  # A table repeats a few words very many times.
-    cells: list[str] = []
-    sizes: list[int] = []
-    records = iter(records)
-    while batch := list(islice(records, 500)):
-        cells += map(tidy, chain.from_iterable(batch))
-        sizes += map(len, batch)
-    lengths = np.array(sizes, dtype=np.int64)
-    if len(lengths) * (width := lengths.max(initial=width)) > MAX_CELLS:
-        raise InputError(f"Row {lengths.argmax() + 1} has {width:,} cells, which is too many.")
-    grid = np.full((len(lengths), width), "", dtype=object)
-    grid[np.arange(width) < lengths[:, None]] = np.array(cells, dtype=object)
-    filled = np.flatnonzero((grid != "").any(axis=1))
-    return grid[filled], filled + 1
+    rows = [tuple(map(tidy, record)) for record in records]
+    widest = max(rows, key=len, default=())
+    if len(rows) * len(widest) > MAX_CELLS:
+        raise InputError(f"Row {rows.index(widest) + 1} has too many cells: {len(widest):,}.")
+    padded = [row + ("",) * (len(widest) - len(row)) for row in rows]
+    grid = pd.DataFrame(padded, range(first_row, first_row + len(rows)), dtype=object)
+    return grid[(grid != "").any(axis=1)]
 
 
 def _tidy(cell: str) -> str:
@@ -115,18 +105,19 @@ def _as_text(value: object) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
-def _with_columns(table: Table, header: list[str], grid: np.ndarray, rows: np.ndarray) -> Table:
+def _with_columns(table: Table, header: list[str], grid: pd.DataFrame) -> Table:
     """A value under no header suggests that cells have shifted."""
     columns: list[Column] = []
-    for name, cells in zip(header, grid.T, strict=True):
-        column = Column(_INDEX_HEADER.sub("", name), pd.Series(cells, rows, dtype=object))
+    for position, name in enumerate(header):
+        cells = grid.get(position, pd.Series())
+        column = Column(_INDEX_HEADER.sub("", name), cells)
         if column.header or column.is_mostly(names_image):
             columns.append(column)
         elif len(column.counts) and (columns or not all(map(str.isdigit, column.counts.index))):
             raise InputError(
                 f"These rows of {table.name} have a value under no header: "
-                f"{first_few(rows[cells != ''])}. Put quotes around a label that contains the "
-                "separator, or give the column a header, such as 'notes'."
+                f"{first_few(cells.index[cells != ''])}. Put quotes around a label that contains "
+                "the separator, or give the column a header, such as 'notes'."
             )
         # What remains is empty, or a saved index in front of the table.
     filled = [column for column in columns if len(column.counts)]

@@ -30,7 +30,7 @@ VOID_STATES = _with_endings("rejected cancelled canceled skipped discarded delet
 VOID_FLAGS = {start + state for start in ("", "is", "was") for state in VOID_STATES}
 VOID_FLAGS |= {"reject", "tainted"}
 LABEL_STUDIO = _with_endings("annotationid annotator leadtime")
-LABEL_STUDIO_MAY_ADD = _with_endings("id createdat updatedat agreement")
+LABEL_STUDIO_OWN = LABEL_STUDIO | _with_endings("id createdat updatedat agreement")
 OPEN_IMAGES = _with_endings("imageid labelname confidence")
 # Mechanical Turk and Toloka mark the workers' answers, as in Answer.species and OUTPUT:result.
 ANSWER = re.compile(r"(Answer\.|OUTPUT:)\D", re.IGNORECASE)

@@ -6,14 +6,12 @@ import re
 import unicodedata
 from collections.abc import Container, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path, PureWindowsPath
 from urllib.parse import parse_qsl, unquote
 
 import pandas as pd
 
 from hlu_utils.data.images import FORMAT_NAMES, has_image_suffix
-from hlu_utils.data.own.spellings import spelling_key
 from hlu_utils.data.own.table import LeftOut, Table
 from hlu_utils.errors import InputError, first_few
 
@@ -27,22 +25,9 @@ class Folder:
     files: list[str]  # the images, as sorted POSIX paths inside root
     skipped: LeftOut
 
-    @cached_property
-    def _stems(self) -> set[str]:
-        return {spelling_key(file_stem(file)) for file in self.files}
-
-    def has_stem(self, name: str) -> bool:
-        return file_stem(name) in self._stems
-
 
 def names_image(text: str) -> bool:
     return has_image_suffix(text) or any(map(has_image_suffix, _address_paths(text)))
-
-
-def file_stem(text: str) -> str:
-    """'a' for cats/a.png, and for an address of it."""
-    name = re.split(r"[/\\]", (_address_paths(text) or [text])[-1])[-1]
-    return name.rpartition(".")[0] if has_image_suffix(name) else name
 
 
 def match_files(table: Table, folder: Folder, inside: str = "") -> list[Table]:

@@ -43,7 +43,7 @@ def read_tables(sources: Sequence[Source], folder: Folder, hints: Hints) -> list
         steps: list[Step] = [
             partial(open_source, source=source),
             *([_own_hints] if len(sources) > 1 else []),
-            partial(find_image, folder=folder),
+            find_image,
             find_labels,
             find_annotator,
             list_votes,
@@ -69,7 +69,7 @@ def read_decisions(sources: Sequence[Source], folder: Folder, hints: Hints) -> l
             raise InputError(f'Save the decisions in {name} on their own, as "CSV UTF-8".')
         if "label" in map(headers.header_key, table.left_out["empty columns"]):
             continue  # Nothing is decided yet.
-        table = find_image(table, folder)[0]
+        table = find_image(table)[0]
         if table.doubts or not (label := table.find("label")):
             raise InputError(f"{name} needs the columns image and label: {listed(table.columns)}.")
         refuse_blanks(table, decided := entries(table, label), "image")

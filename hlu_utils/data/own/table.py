@@ -62,6 +62,10 @@ class Column:
         return is_headed_so and self.is_numeric
 
     @property
+    def is_numbered_annotator(self) -> bool:
+        return bool(headers.NUMBERED_ANNOTATOR.fullmatch(" ".join(self.words)))
+
+    @property
     def has_repeats(self) -> bool:
         return len(self.counts) < self.counts.sum()
 

@@ -24,10 +24,11 @@ _JSON = re.compile(r"""\{\s*["'].*:.*\}|\[\s*["'{\[].*\]|\[[\d\s,]+\]|\(["'].*,.
 
 def list_votes(table: Table) -> list[Table]:
     """Pooled votes have a blank annotator, and a lone column of labels has the table's name."""
-    void, split, count = void_rows(table), split_column(table), count_column(table)
+    void, split, count = void_rows(table), split_column(table), None
     votes = pd.concat([entries(table, c).assign(annotator=c.header) for c in table.labels])
     votes = votes[~votes.row.isin(void.index[void])].assign(times=1)
     if table.hints.form == "counts":
+        count = count_column(table, table.labels[0]) if len(table.labels) == 1 else None
         votes = _counted(table, votes, count)
     if table.annotator:
         votes = votes.assign(annotator=table.annotator.cells[votes.row].to_numpy())
@@ -109,11 +110,11 @@ def split_column(table: Table) -> Column | None:
     return found[0] if found else None
 
 
-def count_column(table: Table) -> Column | None:
+def count_column(table: Table, label: Column) -> Column | None:
     """Where counts are given in a row per image and class."""
-    if table.hints.form != "counts" or len(table.labels) != 1:
-        return None
-    numeric = [c for c in table.rest if c.is_numeric and not c.has(headers.ID_WORDS)]
+    numeric = [
+        c for c in table.rest if c.is_numeric and not (c.has(headers.ID_WORDS) or c is label)
+    ]
     return numeric[0] if len(numeric) == 1 and numeric[0].is_total else None
 
 
@@ -133,7 +134,9 @@ def void_values(column: Column) -> set[str]:
 def void_rows(table: Table) -> pd.Series:
     """Whether each row is marked as no vote."""
     marks = {column: void_values(column) for column in table.rest}
-    if len(table.labels) > 1:  # ada_status is about one of a row's votes, not about all.
+    if table.hints.form == "counts":  # A number under 'skipped' is a count, and rejects no row.
+        marks = {column: marks[column] for column in table.rest if not column.is_numeric}
+    elif len(table.labels) > 1:  # ada_status is about one of a row's votes, not about all.
         marks = {c: marks[c] for c in table.headed(headers.STATUS | headers.VOID_FLAGS)}
     if {column.key for column in table.columns} >= headers.OPEN_IMAGES:
         # There 0 says that the class is absent, and a fraction that a model guessed it.
@@ -141,7 +144,7 @@ def void_rows(table: Table) -> pd.Series:
         marks |= {c: {"machine"} for c in table.headed({"source"})}
     void = pd.Series(False, table.image.cells.index)
     for column, values in marks.items():
-        if values and table.hints.form != "counts":
+        if values:
             void |= column.cells.isin([v for v in column.counts.index if spelling_key(v) in values])
     return void
 
