@@ -19,21 +19,19 @@ from benchmarks import audit_peers
 from hlu_utils import Study, shipped
 from hlu_utils.auditing import copies, sample
 from hlu_utils.auditing.judgement import judge
-from hlu_utils.auditing.opinions import without_copies
+from hlu_utils.auditing.opinions import Lesson, regression
 from hlu_utils.data.dataset import Annotations
 from hlu_utils.data.images import resize
 from hlu_utils.data.votes import majority_labels
 from hlu_utils.diluting.diluter import network_log_probabilities
 from hlu_utils.labels.confusions import Ballots
 from hlu_utils.labels.consensus import Consensus, as_scores, find_consensus
-from hlu_utils.models.ridge_probe import leave_one_out_scores
 from hlu_utils.spreadsheets import csv_bytes
 from tools.premise import Voted
 from tools.protocol import out_option
 
 TABLE = shipped.PUBLISHED / "audit.csv"
 FEWEST_LABELS = 20  # of an annotator whose accuracy is ranked
-DRAWS = 20
 
 
 @dataclass(frozen=True)
@@ -115,20 +113,26 @@ def calibrated(scores: np.ndarray, votes: np.ndarray) -> np.ndarray:
     return softmax(minimize_scalar(loss, bounds=(0.01, 10)).x * scores, axis=1)
 
 
-def model_scores(case: Case, ballots: Ballots) -> Iterator[tuple[str, np.ndarray | None]]:
-    """As the audit finds them. Pixels are weak on purpose, and noise is useless."""
-    yield "none", None
-    targets = find_consensus(ballots).probabilities
+Scorer = Callable[[np.ndarray], np.ndarray | None]  # from the decisions so far
+
+
+def models(case: Case, ballots: Ballots) -> dict[str, Scorer]:
+    """As the audit fits them. Pixels are weak on purpose, and noise is useless."""
+    voted = find_consensus(ballots).probabilities
     firsts = copies.first_copies(np.array([resize(image, copies.SIDE) for image in case.images]))
     pixels = np.array([resize(image, 8).ravel() for image in case.images])
-    for model, inputs in (("encoder", case.features), ("pixels", pixels)):
-        yield model, without_copies(leave_one_out_scores, inputs, targets, firsts)
+    found: dict[str, Scorer] = {
+        "none": lambda _: None,
+        "encoder": lambda decided: regression(case.features, Lesson(voted, decided, firsts)),
+        "pixels": lambda decided: regression(pixels, Lesson(voted, decided, firsts)),
+        "noise": lambda _: np.random.default_rng(0).normal(size=voted.shape),
+    }
     if case.network:
-        yield "network", as_scores(case.network(majority_labels(ballots.votes)))
-    yield "noise", np.random.default_rng(0).normal(size=targets.shape)
+        found["network"] = lambda _: as_scores(case.network(majority_labels(ballots.votes)))
+    return found
 
 
-def rows_of(case: Case, peer_draws: int) -> Iterator[dict[str, Any]]:
+def rows_of(case: Case, draws: int) -> Iterator[dict[str, Any]]:
     given, nothing = case.given, np.full(len(case.truth), -1)
     votes = given.votes(len(case.truth), case.truth.max() + 1)
     ballots = Ballots.of(given if case.is_named else None, votes)
@@ -137,46 +141,45 @@ def rows_of(case: Case, peer_draws: int) -> Iterator[dict[str, Any]]:
     def row(model: str, method: str, verdict: audit_peers.Verdict) -> dict[str, Any]:
         return {"model": model, "method": method, "checked": 0} | measures(case, verdict)
 
+    def reviews(model: str, scorer: Scorer, first: Consensus) -> Iterator[dict[str, Any]]:
+        """The true labels stand in for a person who decides the first rows of review.csv."""
+        checked = 200 if votes.shape[1] > 10 else 100
+        for draw in range(draws):
+            lots, decided = sample.lots(f"{draw}/{k}" for k in range(len(votes))), nothing.copy()
+            looked_at = judge(ballots, first, nothing, lots).queue[:checked]
+            decided[looked_at] = case.truth[looked_at]
+            scores = scorer(decided)
+            consensus = find_consensus(ballots, scores) if model == "encoder" else first
+            judged = judge(ballots, consensus, decided, lots)
+            wrong, (estimate, low, high) = (judged.label != case.truth).mean(), judged.estimate
+            yield {"method": "hlu_audit", "checked": checked, "wrong": wrong} | {
+                "expected_wrong": 1 - judged.confidence.mean(),
+                "estimate": estimate,
+                "low": low,
+                "high": high,
+                "covered": float(low <= wrong <= high),
+            }
+            if model == "encoder":
+                labels = audit_peers.crowdlab(given, calibrated(scores, votes), decided)[0]
+                wrong = (labels != case.truth).mean()
+                yield {"method": "crowdlab", "checked": checked, "wrong": wrong}
+
     yield row("none", "majority", audit_peers.majority(given, votes))
     if has_several:
         yield row("none", "dawid_skene", audit_peers.dawid_skene(given))
-    for model, scores in model_scores(case, ballots):
-        consensus, peer = find_consensus(ballots, scores), None
-        yield row(model, "hlu_audit", audit_peers.ours(ballots, consensus, nothing))
+    for model, scorer in models(case, ballots).items():
+        consensus = find_consensus(ballots, scores := scorer(nothing))
+        yield row(model, "hlu_audit", audit_peers.ours(ballots, consensus))
         if model == "encoder":
             peer = calibrated(scores, votes)
             yield row(model, "model_alone", (scores.argmax(axis=1), peer.max(axis=1), None))
             if has_several:
                 yield row(model, "crowdlab", audit_peers.crowdlab(given, peer, nothing))
         if model in ("encoder", "noise"):
-            drawn = pd.DataFrame(reviews(case, ballots, consensus, peer, peer_draws))
-            for method, each in drawn.groupby("method"):
+            for method, each in pd.DataFrame(reviews(model, scorer, consensus)).groupby("method"):
                 means = each.drop(columns="method").mean().to_dict()
-                extremes = {"draws": len(each), "worst_draw": each.wrong.max()}
+                extremes = {"draws": draws, "worst_draw": each.wrong.max()}
                 yield {"model": model, "method": method} | means | extremes
-
-
-def reviews(
-    case: Case, ballots: Ballots, consensus: Consensus, peer: np.ndarray | None, peer_draws: int
-) -> Iterator[dict[str, Any]]:
-    """The true labels stand in for a person who decides the first rows of review.csv."""
-    n, checked = len(case.truth), 200 if case.truth.max() > 10 else 100
-    for draw in range(DRAWS):
-        lots, decided = sample.lots(f"{draw}/{k}" for k in range(n)), np.full(n, -1)
-        looked_at = judge(ballots, consensus, decided, lots).queue[:checked]
-        decided[looked_at] = case.truth[looked_at]
-        judged = judge(ballots, consensus, decided, lots)
-        wrong, (estimate, low, high) = (judged.label != case.truth).mean(), judged.estimate
-        yield {"method": "hlu_audit", "checked": checked, "wrong": wrong} | {
-            "expected_wrong": 1 - judged.confidence.mean(),
-            "estimate": estimate,
-            "low": low,
-            "high": high,
-            "covered": float(low <= wrong <= high),
-        }
-        if peer is not None and draw < peer_draws:
-            wrong = (audit_peers.crowdlab(case.given, peer, decided)[0] != case.truth).mean()
-            yield {"method": "crowdlab", "checked": checked, "wrong": wrong}
 
 
 def measures(case: Case, verdict: audit_peers.Verdict) -> dict[str, float]:
@@ -197,7 +200,7 @@ def measures(case: Case, verdict: audit_peers.Verdict) -> dict[str, float]:
         "found_in_first_tenth": is_wrong[first].sum() / is_wrong.sum(),
     }
     n_labels = np.bincount(given.annotator)
-    if accuracy is not None and (busy := n_labels >= FEWEST_LABELS).sum() > 3:
+    if accuracy is not None and (busy := n_labels >= FEWEST_LABELS).sum() > 3 and accuracy.std():
         true = np.bincount(given.annotator, given.label == case.truth[given.image]) / n_labels
         found["annotator_rank_correlation"] = spearmanr(accuracy[busy], true[busy]).statistic
     return found
@@ -205,11 +208,11 @@ def measures(case: Case, verdict: audit_peers.Verdict) -> dict[str, float]:
 
 @click.command(help=__doc__)
 @click.argument("cases", nargs=-1, type=click.Choice(list(CASES)))
-@click.option("--peer-draws", default=DRAWS, help="Of the draws, those that CROWDLAB gets too.")
+@click.option("--draws", default=20, help="Of the random sample, for the rows with checks.")
 @out_option
-def main(cases: tuple[str, ...], peer_draws: int, out: str) -> None:
+def main(cases: tuple[str, ...], draws: int, out: str) -> None:
     for name in cases or CASES:
-        rows = pd.DataFrame({"case": name} | row for row in rows_of(CASES[name](out), peer_draws))
+        rows = pd.DataFrame({"case": name} | row for row in rows_of(CASES[name](out), draws))
         rows = rows.astype({"checked": int}).round(4)
         click.echo(rows.to_string(index=False))
         kept = dict(iter(pd.read_csv(TABLE).groupby("case"))) if TABLE.exists() else {}

@@ -54,7 +54,8 @@ def crowdlab(given: Annotations, probabilities: np.ndarray, decided: np.ndarray)
     return labels, images.consensus_quality_score.to_numpy(), people.annotator_quality.to_numpy()
 
 
-def ours(ballots: Ballots, consensus: Consensus, decided: np.ndarray) -> Verdict:
-    found = judge(ballots, consensus, decided, lots(map(str, range(len(decided)))))
+def ours(ballots: Ballots, consensus: Consensus) -> Verdict:
+    n = len(ballots.votes)
+    found = judge(ballots, consensus, np.full(n, -1), lots(map(str, range(n))))
     accuracy = accuracies(ballots, found.probabilities, consensus.is_tested)[:, 0]
     return found.label, found.confidence, accuracy

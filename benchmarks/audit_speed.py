@@ -1,7 +1,6 @@
 """The time and memory of `hlu audit` once the encoder's features are in its cache."""
 
 import tempfile
-from io import BytesIO
 from pathlib import Path
 
 import numpy as np
@@ -10,23 +9,21 @@ from PIL import Image
 
 from benchmarks.resources import measure_command
 from hlu_utils.auditing.picture_cache import PictureCache
+from hlu_utils.data.images import Pictures
 from hlu_utils.models.encoder import N_FEATURES
 from hlu_utils.runs.store import Store
 
 N_CLASSES, N_ANNOTATORS, VOTES_PER_IMAGE = 10, 750, 3
-N_DISTINCT = 1000  # a suffix makes every file unique all the same
 
 
 def _write_images(folder: Path, tiles: np.ndarray, names: np.ndarray) -> None:
-    """Each image's first pixel holds its class, for the simulated encoder to read."""
-    contents = []
-    for number, tile in enumerate(tiles[:N_DISTINCT].copy()):
-        tile[0, 0] = number % N_CLASSES
-        Image.fromarray(tile).save(file := BytesIO(), "PNG")
-        contents.append(file.getvalue())
+    """Halves of two tiles, so that few are copies. The first pixel holds the class."""
     folder.mkdir()
-    for number, name in enumerate(names):
-        (folder / name).write_bytes(contents[number % N_DISTINCT] + name.encode())
+    pairs = np.random.default_rng(0).integers(len(tiles), size=(len(names), 2))
+    for number, (name, (top, bottom)) in enumerate(zip(names, pairs, strict=True)):
+        tile = np.vstack([tiles[top, :16], tiles[bottom, 16:]])
+        tile[0, 0] = number % N_CLASSES
+        Image.fromarray(tile).save(folder / name, compress_level=0)
 
 
 def _simulated_votes(names: np.ndarray, rng: np.random.Generator) -> pd.DataFrame:
@@ -49,6 +46,7 @@ def measure(tiles: np.ndarray, n_images: int) -> tuple[float, int, int]:
         images, votes, out = (Path(work, name) for name in ("images", "votes.csv", "out"))
         _write_images(images, tiles, names)
         _simulated_votes(names, rng).to_csv(votes, index=False)
-        PictureCache(images, names, Store(out)).measure("dinov2_98", lambda x: x[0, 0, 0], encode)
+        pictures = PictureCache(Pictures(images), names, Store(out))
+        pictures.measure("dinov2_98", lambda picture: picture[0, 0, 0], encode)
         cost = measure_command("audit", images, votes, "--out", out)
         return *cost, (out / "report.html").stat().st_size

@@ -12,56 +12,50 @@ _CASES = {
     "cifar10_three_votes": "CIFAR-10N, 3 votes",
     "cifar10_one_vote": "CIFAR-10N, 1 vote",
     "labelme": "LabelMe",
-    "cifar100_one_vote": "CIFAR-100N, 1 vote (blind)",
-    "fashion_mnist_three_votes": "Fashion-MNIST-H, 3 votes (blind)",
+    "labelme_one_vote": "LabelMe, 1 vote",
+    "cifar100_one_vote": "CIFAR-100N, 1 vote",
+    "fashion_mnist_three_votes": "Fashion-MNIST-H, 3 votes",
 }
-_METHODS = {
-    "majority": "Majority",
-    "dawid_skene": "Dawid-Skene",
-    "model_alone": "Model alone",
-    "crowdlab": "CROWDLAB",
-    "hlu_audit": "Ours",
+# Each column's model, method and measure.
+_UNCHECKED = {
+    "Majority": ("none", "majority", "wrong"),
+    "Dawid-Skene": ("none", "dawid_skene", "wrong"),
+    "Model alone": ("encoder", "model_alone", "wrong"),
+    "CROWDLAB": ("encoder", "crowdlab", "wrong"),
+    "Ours": ("encoder", "hlu_audit", "wrong"),
+    "Our confidences imply": ("encoder", "hlu_audit", "expected_wrong"),
+    "Ours, no model": ("none", "hlu_audit", "wrong"),
 }
-_MODELS = {"encoder": "Encoder", "network": "Network", "pixels": "Pixels", "none": "None"}
-_QUALITIES = {
-    "calibration_error": "Calibration error of the confidence, in percent (lower is better)",
-    "found_in_first_tenth": "Percent of a method's wrong labels that lie in the first tenth of "
-    "its order of review (higher is better)",
-    "annotator_rank_correlation": "Rank correlation of estimated and true accuracy, over the "
-    "annotators with at least 20 labels (higher is better)",
+_CHECKED = {
+    "Checks": ("encoder", "hlu_audit", "checked"),
+    "Draws": ("encoder", "hlu_audit", "draws"),
+    "CROWDLAB": ("encoder", "crowdlab", "wrong"),
+    "Ours": ("encoder", "hlu_audit", "wrong"),
+    "Our estimate": ("encoder", "hlu_audit", "estimate"),
+    "From": ("encoder", "hlu_audit", "low"),
+    "To": ("encoder", "hlu_audit", "high"),
+    "Interval holds": ("encoder", "hlu_audit", "covered"),
+    "With a useless model": ("noise", "hlu_audit", "covered"),
 }
+_FORMS = {"checked": ".0f", "draws": ".0f", "covered": ".0%"}
 
 
-def _markdown(title: str, table: pd.DataFrame, form: str) -> str:
-    rows = [["Data", *table.columns], ["---"] * (1 + len(table.columns))]
-    for case in (name for name in _CASES if name in table.index):
-        rows.append([_CASES[case], *("" if pd.isna(v) else f"{v:{form}}" for v in table.loc[case])])
-    return f"**{title}**\n\n" + "".join(f"| {' | '.join(row)} |\n" for row in rows)
+def _markdown(rows: pd.DataFrame, columns: dict[str, tuple[str, str, str]]) -> str:
+    values = rows.set_index(["case", "model", "method"]).stack().dropna().to_dict()
+    lines = [["Data", *columns], ["---"] * (1 + len(columns))]
+    for case in (name for name in _CASES if name in set(rows.case)):
+        found = ((values.get((case, *key)), _FORMS.get(key[2], ".1%")) for key in columns.values())
+        lines.append([_CASES[case], *("" if v is None else f"{v:{form}}" for v, form in found)])
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
 def refreshed_page() -> str:
     rows = pd.read_csv(shipped.PUBLISHED / "audit.csv")
-    is_ours = rows.method == "hlu_audit"
-    compared = rows[(rows.model == "encoder") | ((rows.model == "none") & ~is_ours)]
-
-    def across(some: pd.DataFrame, by: str, titles: dict[str, str], measure: str) -> pd.DataFrame:
-        table = some.pivot_table(measure, "case", by)
-        return table[[name for name in titles if name in table]].rename(columns=titles)
-
-    wrong = "Percent of the labels that are wrong"
-    tables = [
-        _markdown(wrong, 100 * across(compared, "method", _METHODS, "wrong"), ".1f"),
-        _markdown(
-            f"{wrong} after our audit, by its model",
-            100 * across(rows[is_ours], "model", _MODELS, "wrong"),
-            ".1f",
-        ),
-    ]
-    for measure, title in _QUALITIES.items():
-        table = across(compared[compared.method != "model_alone"], "method", _METHODS, measure)
-        scale, form = (1, ".2f") if measure.endswith("correlation") else (100, ".1f")
-        tables.append(_markdown(title, scale * table, form))
-    return _PLACE.sub(lambda _: "\n" + "\n".join(tables) + "\n", PAGE.read_text(encoding="utf-8"))
+    tables = (
+        f"\n**Wrong labels, with no checks**\n\n{_markdown(rows[rows.checked == 0], _UNCHECKED)}"
+        f"\n**Wrong labels, after checks**\n\n{_markdown(rows[rows.checked > 0], _CHECKED)}\n"
+    )
+    return _PLACE.sub(lambda _: tables, PAGE.read_text(encoding="utf-8"))
 
 
 if __name__ == "__main__":

@@ -5,10 +5,10 @@ import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from hlu_utils.auditing import opinions
@@ -114,13 +114,13 @@ def _examine(
 ) -> Findings:
     ballots = Ballots.of(given.annotations if given.has_annotator_names else None, given.votes)
     opinion = opinion if len(given.names) >= opinions.FEWEST_IMAGES else None
-    scores = opinion.inputs(pictures) if opinion else None
+    inputs = opinion.inputs(pictures) if opinion else np.empty(0)  # first: it makes miniatures too
     firsts, consensus = first_copies(pictures.miniatures()), find_consensus(ballots)
-    if opinion and opinion.learn:
-        learn = partial(opinion.learn, store=pictures.store)
-        scores = opinions.without_copies(learn, scores, consensus.probabilities, firsts)
     if opinion:
-        consensus = find_consensus(ballots, scores)
+        lesson = opinions.Lesson(
+            consensus.probabilities, given.decided, firsts, pictures.store.keep
+        )
+        consensus = find_consensus(ballots, opinion.scores(inputs, lesson))
     judged = judge(ballots, consensus, given.decided, lots(given.names))
     model = opinion.title if opinion and consensus.has_model else ""
     return Findings(given, ballots, consensus, judged, firsts, model)
@@ -140,7 +140,7 @@ def _remarks(found: Findings, opinion: opinions.Opinion | None, has_table: bool)
         )
     if opinion and not found.model:
         yield "The model is not used: on these images it has not shown that it beats chance."
-    if blank := pd.isna(judged.confidence).sum():
+    if blank := np.isnan(judged.confidence).sum():
         yield f"Nothing bears on {blank:,} images' lone labels, so their confidence is blank."
     is_outweighed = judged.probabilities.max(axis=1) > judged.confidence + 1e-3
     if kept := is_outweighed.sum():

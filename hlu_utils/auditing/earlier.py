@@ -13,6 +13,7 @@ from hlu_utils.errors import InputError, first_few
 from hlu_utils.runs.folder import check_replaceable
 from hlu_utils.spreadsheets import unguarded
 
+_TABLES = pd.DataFrame | pd.Series
 _HOW_TO_DECIDE = (
     "To change labels, fill in review.csv, or any table with the columns image and label that "
     "holds only the images you have checked, and name it with --checked."
@@ -64,7 +65,7 @@ class Earlier:
             )
 
     def changes(self, labels: pd.DataFrame) -> dict[str, Any] | None:
-        if self.labels.empty:
+        if "votes" not in self.labels:
             return None
         both = self.labels.merge(labels, on="image", suffixes=("_before", ""))
         changed = both[both.label_before != both.label].rename(columns={"label_before": "before"})
@@ -93,15 +94,13 @@ class Earlier:
                 free.rename(review)
 
 
-_TABLES = pd.DataFrame | pd.Series
-
-
 def refuse_whole_audits(checked: Sequence[Any]) -> None:
     """Each row of our labels.csv has a label, and would pass for a person's decision."""
     for table in checked:
         if isinstance(table, _TABLES):
             header = str(list(pd.DataFrame(table).columns)).encode()
         else:
-            header = Path(table).expanduser().read_bytes().partition(b"\n")[0]
+            path = Path(table).expanduser()
+            header = path.read_bytes().partition(b"\n")[0] if path.is_file() else b""
         if b"confidence" in header and b"majority" in header:
             raise InputError(f"Not every row of an audit's labels is a decision. {_HOW_TO_DECIDE}")

@@ -21,7 +21,7 @@ NAMED_CONFUSIONS, EXAMPLES = 3, 3
 class Findings:
     collection: Collection
     ballots: Ballots
-    consensus: Consensus  # before any decision
+    consensus: Consensus
     judged: Judgement
     first_copies: np.ndarray
     model: str  # its title, or nothing if only the votes counted

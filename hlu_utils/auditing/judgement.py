@@ -35,12 +35,12 @@ def judge(
     # Someone who lists only the mistakes would teach us that we are always wrong.
     chosen = np.setdiff1d(rows[is_decided], measured)
     is_one_sided = any(
-        (decided == guess)[chosen].sum() < consensus.probabilities[rows, guess][chosen].sum() / 2
-        for guess in (majority, consensus.probabilities.argmax(axis=1))
+        (decided[chosen] == guess).sum() + 1 < consensus.probabilities[chosen, guess].sum() / 2
+        for guess in (majority[chosen], consensus.probabilities[chosen].argmax(axis=1))
     )
     lessons = np.where(np.isin(rows, chosen) & is_one_sided, -1, decided)
     consensus = replace(consensus, probabilities=calibrated(ballots, consensus, lessons))
-    if is_measured:  # the decisions have shown whom to trust, so our caution can go
+    if (lessons >= 0).sum() >= sample.FEWEST:  # they show whom to trust, so our caution can go
         everywhere = np.ones(len(rows), bool)
         consensus = replace(consensus, is_tested=everywhere, is_kept=~everywhere)
 

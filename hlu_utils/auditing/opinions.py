@@ -14,9 +14,9 @@ from hlu_utils.data.own.joining import Collection
 from hlu_utils.data.own.spellings import spelling_key
 from hlu_utils.errors import HluError, InputError, first_few
 from hlu_utils.labels.consensus import as_scores
+from hlu_utils.labels.material import compute
 from hlu_utils.models.ridge_probe import leave_one_out_scores
 from hlu_utils.named import Named
-from hlu_utils.runs.store import Store
 
 MAX_FEATURES = 8192
 FEWEST_IMAGES = 20
@@ -28,29 +28,34 @@ _WITHOUT_ENCODER = (
 
 
 @dataclass(frozen=True)
+class Lesson:
+    """What a model may learn from, with a row per image."""
+
+    voted: np.ndarray  # the class shares that the votes alone suggest
+    decided: np.ndarray
+    first_copies: np.ndarray
+    keep: Callable[..., np.ndarray] = compute
+
+    def taught(self, learn: Callable, inputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """The model meets each picture once, or a copy would vouch for its twin's wrong label."""
+        firsts, group, sizes = np.unique(self.first_copies, return_inverse=True, return_counts=True)
+        if len(firsts) < FEWEST_IMAGES:
+            return np.zeros_like(targets)
+        pooled = sparse.csr_array((1 / sizes[group], (group, np.arange(len(group))))) @ targets
+        return learn(inputs[firsts], pooled)[group]
+
+
+@dataclass(frozen=True)
 class Opinion:
     title: str
     inputs: Callable[[PictureCache], np.ndarray]  # a row per image
-    # From those and the class shares that the votes alone suggest. None if they are the scores.
-    learn: Callable[..., np.ndarray] | None = None
+    scores: Callable[[np.ndarray, Lesson], np.ndarray]
 
 
-def without_copies(
-    learn: Callable[[np.ndarray, np.ndarray], np.ndarray],
-    inputs: np.ndarray,
-    targets: np.ndarray,
-    first_copies: np.ndarray,
-) -> np.ndarray:
-    """The model meets each picture once, or a copy would vouch for its twin's wrong label."""
-    firsts, group, sizes = np.unique(first_copies, return_inverse=True, return_counts=True)
-    if len(firsts) < FEWEST_IMAGES:
-        return np.zeros_like(targets)
-    pooled = sparse.csr_array((1 / sizes[group], (group, np.arange(len(group))))) @ targets
-    return learn(inputs[firsts], pooled)[group]
-
-
-def _regression(features: np.ndarray, targets: np.ndarray, store: Store) -> np.ndarray:
-    return leave_one_out_scores(features, targets)
+def regression(features: np.ndarray, lesson: Lesson) -> np.ndarray:
+    decided = lesson.decided[:, None]
+    targets = np.where(decided >= 0, decided == np.arange(lesson.voted.shape[1]), lesson.voted)
+    return lesson.taught(leave_one_out_scores, features, targets)
 
 
 def encoder_features(pictures: PictureCache) -> np.ndarray:
@@ -73,18 +78,22 @@ def _small_pictures(pictures: PictureCache) -> np.ndarray:
     return pictures.measure("pixels_32", partial(resize, size=32), title="Reading images")
 
 
-def _network(pixels: np.ndarray, targets: np.ndarray, store: Store) -> np.ndarray:
+def _network(pixels: np.ndarray, lesson: Lesson) -> np.ndarray:
+    """It learns from the votes alone, so that a round of review does not train it again."""
     from hlu_utils.diluting.diluter import network_log_probabilities
 
-    # Seeded noise breaks ties, which would all go to the first class.
-    labels = (targets + 1e-6 * np.random.default_rng(0).random(targets.shape)).argmax(axis=1)
-    return as_scores(network_log_probabilities(pixels, labels, targets.shape[1], store.keep))
+    def learn(pixels: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        # Seeded noise breaks ties, which would all go to the first class.
+        labels = (targets + 1e-6 * np.random.default_rng(0).random(targets.shape)).argmax(axis=1)
+        return as_scores(network_log_probabilities(pixels, labels, targets.shape[1], lesson.keep))
+
+    return lesson.taught(learn, pixels, lesson.voted)
 
 
 OPINIONS: Named[Opinion | None] = Named(
     "probability source",
     {
-        "encoder": Opinion("the pretrained image encoder DINOv2", encoder_features, _regression),
+        "encoder": Opinion("the pretrained image encoder DINOv2", encoder_features, regression),
         "network": Opinion("a small network trained on these images", _small_pictures, _network),
         "none": None,
     },
@@ -95,7 +104,7 @@ def from_features(features: pd.DataFrame, collection: Collection) -> Opinion:
     values = _aligned(features, collection, "features")
     if not 0 < values.shape[1] <= MAX_FEATURES:
         raise InputError(f"features must have from 1 to {MAX_FEATURES:,} columns.")
-    return Opinion("the features that were supplied", lambda _: values, _regression)
+    return Opinion("the features that were supplied", lambda _: values, regression)
 
 
 def from_probabilities(probabilities: pd.DataFrame, collection: Collection) -> Opinion:
@@ -110,7 +119,7 @@ def from_probabilities(probabilities: pd.DataFrame, collection: Collection) -> O
         )
     order = [columns.index(spelling_key(name)) for name in collection.class_names]
     scores = as_scores(np.log(values[:, order].clip(min=1e-30)))
-    return Opinion("the probabilities that were supplied", lambda _: scores)
+    return Opinion("the probabilities that were supplied", lambda _: scores, lambda given, _: given)
 
 
 def _aligned(table: pd.DataFrame, collection: Collection, what: str) -> np.ndarray:

@@ -40,7 +40,8 @@ class PictureCache:
         title: str = "",
     ) -> np.ndarray:
         """A row per image. `kind` names all that the result depends on besides the picture."""
-        digests, known = self.digests[rows].tolist(), {}
+        digests = self.digests[rows].tolist()
+        known: dict[bytes, np.ndarray] = {}
         for path in (self.store.cache / "arrays").glob(f"{self._prefix(kind)}-*.npy"):
             if (saved := self.store.stored(path.stem)) is not None:
                 known.update(zip(saved["digest"].tolist(), saved["value"], strict=True))

@@ -1,7 +1,6 @@
 """report.html: one page to review on, whose size does not grow with the data."""
 
 import base64
-import hashlib
 from collections.abc import Iterator
 from io import BytesIO
 from typing import Any
@@ -13,6 +12,7 @@ from PIL import Image
 from hlu_utils import __version__
 from hlu_utils.auditing.findings import Findings
 from hlu_utils.auditing.picture_cache import PictureCache
+from hlu_utils.auditing.sample import lots
 from hlu_utils.evaluation.claims import USEFUL_AUROC
 from hlu_utils.evaluation.statistics import auroc_interval
 from hlu_utils.labels.agreement import confusion_counts, is_disputed
@@ -74,8 +74,8 @@ def report_page(
         headlines=list(headlines(summary)),
         has_table=has_table,
         command=command,
-        # The browser keeps decisions under this name, which must not give the path away.
-        storage=hashlib.sha256(bytes(given.root.resolve())).hexdigest()[:16],
+        # The browser keeps decisions under this name, which must not give the paths away.
+        storage=lots([f"{given.root.resolve()} {pictures.store.folder}"]).tobytes().hex(),
         queue=[_card(found, row) for row in found.judged.queue[:SHOWN_QUEUE]],
         annotators=found.annotators().to_dict("records"),
         copies=found.copies()[:SHOWN_OTHERS].to_dict("records"),

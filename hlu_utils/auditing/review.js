@@ -43,11 +43,12 @@ function open(position) {
   at = Math.min(Math.max(position, 0), cards.length - 1);
   const card = cards[at], few = audit.classes.length <= MOST_BUTTONS;
   // With few classes, each keeps its key from image to image.
-  const choices = few ? [...audit.classes.keys()] : JSON.parse(card.dataset.choices);
+  const likely = JSON.parse(card.dataset.choices), choices = few ? [...audit.classes.keys()] : likely;
   const buttons = choices.slice(0, MOST_BUTTONS).map((choice, place) => {
     const button = document.createElement("button"), label = audit.classes[choice];
     button.textContent = `${(place + 1) % 10} · ${label.slice(0, 120)}`;
     button.setAttribute("aria-pressed", label === decisionOn(card));
+    button.classList.toggle("suggested", choice === likely[0]);
     button.onclick = () => decide(choice);
     return button;
   });

@@ -50,9 +50,15 @@ def standardised(images: np.ndarray, device: torch.device) -> torch.Tensor:
 
 
 @torch.inference_mode()
-def encoder_features(images: np.ndarray, device: torch.device, quietly: bool = False) -> np.ndarray:
+def encoder_features(
+    images: np.ndarray,
+    device: torch.device,
+    quietly: bool = False,
+    dtype: torch.dtype | None = None,
+) -> np.ndarray:
     """float16 (n, 768): DINOv2's class token and mean patch token."""
-    encoder = _load(device, torch.bfloat16 if has_fast_bfloat16(device) else torch.float32)
+    fastest = torch.bfloat16 if has_fast_bfloat16(device) else torch.float32
+    encoder = _load(device, dtype or fastest)
     side = standardised(images[:1], device).shape[2]
     positions, features = encoder.positions_for(side), []
     size = _CPU_TOKENS // len(positions) if device.type == "cpu" else 32

@@ -4,6 +4,7 @@ import pytest
 from PIL import Image
 from sklearn.datasets import load_digits
 
+from hlu_utils.auditing import report_page
 from hlu_utils.models import encoder, ridge_probe
 
 DIGITS = load_digits(n_class=3)
@@ -48,5 +49,7 @@ def encoded(monkeypatch, tmp_path):
 
     monkeypatch.setattr(encoder, "encoder_features", encode)
     monkeypatch.setattr(ridge_probe, "LANDMARKS", 50)
+    monkeypatch.setattr(report_page, "SHOWN_QUEUE", 50)
+    monkeypatch.setattr(report_page, "SCORED_FOR_QUALITY", 60)
     monkeypatch.chdir(tmp_path)
     return sizes

@@ -114,6 +114,16 @@ def test_someone_who_mistakes_one_class_is_named_with_examples(images, votes, tr
     assert {each["annotator"] for each in summary["weak_annotators"]} == {"blind", "spammer"}
 
 
+def test_decisions_teach_the_model_what_the_votes_hide(images, truth):
+    """One annotator never tells one from two, and the decided images are no random sample."""
+    votes = truth.where(truth == "zero", np.random.default_rng(0).choice(["one", "two"], 300))
+    before, after = (
+        audit(images, votes.rename("label"), checked=checked).labels
+        for checked in (None, truth[:100].rename("label"))
+    )
+    assert share_wrong(before, truth[100:]) > 0.3 > 0.2 > share_wrong(after, truth[100:])
+
+
 def test_a_copy_does_not_vouch_for_its_twin(images, truth):
     """Random features let a model learn nothing but each picture's own label."""
     shutil.copytree(images, "mine")

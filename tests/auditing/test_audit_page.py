@@ -66,7 +66,7 @@ def test_from_folders_to_an_estimate(browser, hlu, images, truth):  # noqa: F811
     assert summary["checked"] == summary["changes"]["new_decisions"] == 45
     page.reload()
     assert f"About {summary['wrong']:.1%} of the 150 labels" in page.inner_text(".headline")
-    assert page.inner_text("#count") == "0 of 105 decided"
+    assert page.inner_text("#count") == "0 of 50 decided"
 
 
 def test_text_stays_text_there_and_back_among_many_classes(browser):  # noqa: F811

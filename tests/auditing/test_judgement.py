@@ -61,6 +61,7 @@ def test_the_estimate_is_unbiased_though_half_of_the_checks_are_doubtful(crowd):
         [*map(crowd.wrong, drawn)],
         np.array([j.estimate for j in drawn]).T,
     )
+    assert not any(judged.is_one_sided for judged in drawn)
     assert ((low <= wrong) & (wrong <= high)).sum() >= 14
     assert estimate.mean() == pytest.approx(np.mean(wrong), abs=0.035)
 

@@ -13,7 +13,7 @@ from hlu_utils.labels.assigners import ASSIGNERS, Ranker
 from hlu_utils.labels.selectors import SELECTORS
 
 DIGITS = load_digits(32, 300, 0.2, 0.1).annotated
-NAMES = ["NA", "007", "=SUM(A1)"]
+NAMES = ["1e3", "007", "=SUM(A1)"]
 
 
 @pytest.fixture
@@ -34,7 +34,7 @@ def test_the_command_writes_each_label_with_the_originals_score(folder, hlu):
     hlu("dilute", "images", "labels.csv", "--out", "new/diluted.csv")
     rows = pd.read_csv("new/diluted.csv", dtype={"label": str}, keep_default_na=False)
     assert rows.columns.tolist() == ["image", "label", "weight", "score", "tier"]
-    assert set(rows.label) == {"NA", "007", "'=SUM(A1)"}
+    assert set(rows.label) == {"1e3", "007", "'=SUM(A1)"}
     per_image = rows.groupby("image").first()
     assert per_image.tier.value_counts().to_dict() == {0: 12, 1: 6, 2: 2}
     assert (rows.groupby("image").weight.sum() == 1 + per_image.tier).all()

@@ -22,13 +22,12 @@ def test_the_encoder_tells_ships_from_frogs(cifar):
 
 
 @pytest.mark.parametrize("side", [32, 256])
-def test_the_features_are_those_of_the_transformers_library(monkeypatch, side):
+def test_the_features_are_those_of_the_transformers_library(side):
     from transformers import AutoModel
 
-    monkeypatch.setattr(encoder, "has_fast_bfloat16", lambda _: False)
     images, cpu = skimage.data.astronaut()[None, :side, 200 : 200 + side], torch.device("cpu")
     try:
-        features = encoder.encoder_features(images, cpu)
+        features = encoder.encoder_features(images, cpu, dtype=torch.float32)
     except HluError as error:
         pytest.skip(f"the pretrained encoder is out of reach: {error}")
     with torch.inference_mode():
@@ -36,6 +35,17 @@ def test_the_features_are_those_of_the_transformers_library(monkeypatch, side):
         [tokens] = model(encoder.standardised(images, cpu)).last_hidden_state
     expected = torch.cat([tokens[0], tokens[1:].mean(dim=0)])
     np.testing.assert_allclose(features[0], expected, rtol=1e-3, atol=1e-3)
+
+
+def test_bfloat16_is_used_where_it_is_fast_and_changes_the_features_little(monkeypatch):
+    images, features = skimage.data.astronaut()[None, :32, 200:232], []
+    for is_fast in (False, True):
+        monkeypatch.setattr(encoder, "has_fast_bfloat16", lambda _, answer=is_fast: answer)
+        try:
+            features += [*encoder.encoder_features(images, torch.device("cpu")).astype(float)]
+        except HluError as error:
+            pytest.skip(f"the pretrained encoder is out of reach: {error}")
+    assert 0.999 < np.corrcoef(features)[0, 1] < 1 - 1e-6
 
 
 def test_any_error_of_the_hub_gives_our_message(monkeypatch):
