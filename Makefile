@@ -2,7 +2,7 @@ PYTHON ?= python3
 PARAMS ?= params/demo.yaml
 BIN := .venv/bin
 
-.PHONY: book test setup lint lab bench published refresh
+.PHONY: book test setup lint lab bench published refresh seal
 
 book: .venv/installed
 	$(BIN)/hlu run "$(PARAMS)"
@@ -12,6 +12,9 @@ published: .venv/installed-published
 
 refresh: .venv/installed
 	$(BIN)/python -m tools.published refresh
+
+seal: .venv/installed
+	$(BIN)/python -m tools.seal
 
 test: setup
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
@@ -24,9 +27,10 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
+# It starts in the root, since the chapters link to book/.
 # Without the variable, a kernel that the user has installed as python3 would win over this one.
 lab: .venv/installed
-	JUPYTER_PREFER_ENV_PATH=1 $(BIN)/jupyter lab notebooks
+	JUPYTER_PREFER_ENV_PATH=1 $(BIN)/jupyter lab --LabApp.default_url=/lab/tree/notebooks
 
 bench: .venv-bench/installed
 	.venv-bench/bin/python -m benchmarks $(ONLY)

@@ -39,17 +39,6 @@ def measure_workers() -> tuple[float, float]:
     return seconds[0], seconds[1]
 
 
-def measure_results() -> float:
-    """Seconds for the published `cpu` study's results and about 300 differences, given the data."""
-    with tempfile.TemporaryDirectory() as folder:
-        study = Study("cpu", output_dir=folder)
-        study.data  # noqa: B018
-        start, test_sets = time.perf_counter(), ("clean", "rotation", "corruption")
-        metrics = ("accuracy", "entropy", "brier")
-        study.results().against("human_noise", study.params.schemes, metrics, test_sets)
-        return time.perf_counter() - start
-
-
 def peak_bytes(usage: resource.struct_rusage) -> int:
     return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 

@@ -4,6 +4,11 @@ parts:
   - caption: The study
     numbered: 1
     chapters: []  # filled in with the notebooks
+  - caption: Published studies
+    chapters:
+      - file: evidence
+      - file: studies
+      - file: protocol
   - caption: Try it
     chapters:
       - file: explorer
@@ -14,6 +19,7 @@ parts:
       - file: guide/parameters
       - file: guide/audit
       - file: guide/own-data
+      - file: guide/dilute
       - file: guide/own-method
       - file: guide/gpus-and-clusters
       - file: guide/python
@@ -24,5 +30,4 @@ parts:
   - caption: Reference
     chapters:
       - file: glossary
-      - file: protocol
       - file: references

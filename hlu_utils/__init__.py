@@ -11,6 +11,7 @@ __version__ = "0.1.0"
 # Imported on first use, because torch takes seconds to load.
 _HOMES = {
     "InputError": "errors",
+    "Page": "report.page",
     "Study": "study.study",
     "audit": "auditing.auditor",
     "brisque_scores": "labels.brisque",
@@ -18,16 +19,20 @@ _HOMES = {
     "dilute": "labels.dilution",
     "dilute_labels": "diluting.diluter",
     "nearest_classes": "labels.assigners",
+    "published": "runs.shipped_tables",
     "rotate": "evaluation.rotation",
+    "score_selector": "study.voted",
     "select_pool": "labels.dilution",
 }
-__all__ = list(_HOMES)
+_MODULES = {"figures": "report.figures", "findings": "study.findings", "tables": "report.tables"}
+__all__ = [*_HOMES, *_MODULES]
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    module = import_module(f"{__name__}.{(_HOMES | _MODULES)[name]}")
+    return module if name in _MODULES else getattr(module, name)
 
 
 def __dir__() -> list[str]:

@@ -1,4 +1,4 @@
-# cpu.yaml's recipe for 15 epochs on CIFAR-100N. It needs the encoder extra.
+# cpu.yaml's recipe for 15 epochs on CIFAR-100N.
 # The guide's page on performance gives its times.
 profile: cpu
 output_dir: outputs/cifar100

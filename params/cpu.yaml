@@ -24,6 +24,7 @@ schemes:
   - nss_equal_weight
   - nss_copies
   - nss_random_labels
+  - nss_shuffled
   - majority_vote
   - vote_shares
   - one_annotator
@@ -45,7 +46,7 @@ seeds: [0, 1, 2]
 pool_fraction: 0.4
 channel_order: bgr  # the authors' order, which reproduces their scores
 dilution_form: soft  # every scheme takes the same number of steps
-probability_source: encoder  # its probabilities are published; to recompute: pip install -e ".[encoder]"
+probability_source: encoder  # its probabilities are published
 
 width: 16
 stem_stride: 2

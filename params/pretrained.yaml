@@ -1,5 +1,5 @@
-# Heads on a frozen, pretrained encoder: a model that people would use. To train it anew takes the
-# encoder extra, about an hour of one core for the features, and then seconds a run.
+# Heads on a frozen, pretrained encoder: a model that people would use. To train it anew takes
+# about an hour of one core for the features, and then seconds a run.
 profile: cpu
 output_dir: outputs/pretrained
 backbone: encoder

@@ -3,29 +3,9 @@
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
-import pytest
 from PIL import Image
-
-from hlu_utils.runs.store import Store, WriteError
-from hlu_utils.study import exports
-
-
-def test_a_table_that_is_open_elsewhere_matters_only_once_it_changes(tmp_path, monkeypatch):
-    def refuse(*_):
-        raise PermissionError(13, "Access is denied")
-
-    exports.export(store := Store(tmp_path), "metrics.csv", "first")
-    with monkeypatch.context() as windows:
-        windows.setattr(Path, "replace", refuse)
-        exports.export(store, "metrics.csv", "first")
-        with pytest.raises(WriteError, match="another program has it open"):
-            exports.export(store, "metrics.csv", "second")
-    assert (store.results / "metrics.csv").read_text() == "first"
-    exports.export(store, "metrics.csv", "second")
-    assert (store.results / "metrics.csv").read_text() == "second"
 
 
 def test_names_outside_the_systems_encoding_reach_the_files_whole(tmp_path):

@@ -32,9 +32,9 @@ def test_importing_and_help_load_no_heavy_library():
     assert printed.endswith("set()\n")
 
 
-def test_the_public_names_all_resolve():
-    names = "InputError Study audit brisque_scores corrupt dilute dilute_labels nearest_classes"
-    assert hlu_utils.__all__ == [*names.split(), "rotate", "select_pool"]
+def test_the_public_names_are_documented_and_resolve():
+    guide = (ROOT / "book/guide/python.md").read_text("utf-8")
+    assert [name for name in hlu_utils.__all__ if f"`{name}" not in guide] == []
     assert all(getattr(hlu_utils, name).__doc__ for name in hlu_utils.__all__)
 
 

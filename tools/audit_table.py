@@ -19,43 +19,43 @@ _CASES = {
 # Each column's model, method and measure.
 _UNCHECKED = {
     "Majority": ("none", "majority", "wrong"),
-    "Dawid-Skene": ("none", "dawid_skene", "wrong"),
     "Model alone": ("encoder", "model_alone", "wrong"),
     "CROWDLAB": ("encoder", "crowdlab", "wrong"),
     "Ours": ("encoder", "hlu_audit", "wrong"),
-    "Our confidences imply": ("encoder", "hlu_audit", "expected_wrong"),
-    "Ours, no model": ("none", "hlu_audit", "wrong"),
+    "Implied": ("encoder", "hlu_audit", "expected_wrong"),
 }
 _CHECKED = {
-    "Checks": ("encoder", "hlu_audit", "checked"),
-    "Draws": ("encoder", "hlu_audit", "draws"),
     "CROWDLAB": ("encoder", "crowdlab", "wrong"),
     "Ours": ("encoder", "hlu_audit", "wrong"),
-    "Our estimate": ("encoder", "hlu_audit", "estimate"),
+    "Estimate": ("encoder", "hlu_audit", "estimate"),
     "From": ("encoder", "hlu_audit", "low"),
     "To": ("encoder", "hlu_audit", "high"),
-    "Interval holds": ("encoder", "hlu_audit", "covered"),
+}
+_COVERED = {
+    "With the encoder": ("encoder", "hlu_audit", "covered"),
     "With a useless model": ("noise", "hlu_audit", "covered"),
 }
-_FORMS = {"checked": ".0f", "draws": ".0f", "covered": ".0%"}
 
 
 def _markdown(rows: pd.DataFrame, columns: dict[str, tuple[str, str, str]]) -> str:
     values = rows.set_index(["case", "model", "method"]).stack().dropna().to_dict()
     lines = [["Data", *columns], ["---"] * (1 + len(columns))]
     for case in (name for name in _CASES if name in set(rows.case)):
-        found = ((values.get((case, *key)), _FORMS.get(key[2], ".1%")) for key in columns.values())
-        lines.append([_CASES[case], *("" if v is None else f"{v:{form}}" for v, form in found)])
+        found = (values.get((case, *key)) for key in columns.values())
+        lines.append([_CASES[case], *("" if v is None else f"{100 * v:.1f}" for v in found)])
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
 def refreshed_page() -> str:
     rows = pd.read_csv(shipped.PUBLISHED / "audit.csv")
-    tables = (
-        f"\n**Wrong labels, with no checks**\n\n{_markdown(rows[rows.checked == 0], _UNCHECKED)}"
-        f"\n**Wrong labels, after checks**\n\n{_markdown(rows[rows.checked > 0], _CHECKED)}\n"
-    )
-    return _PLACE.sub(lambda _: tables, PAGE.read_text(encoding="utf-8"))
+    before, after = rows[rows.checked == 0], rows[rows.checked > 0]
+    tables = {
+        "Percent of labels that are wrong, with no checks": _markdown(before, _UNCHECKED),
+        "Percent of labels that are wrong, after checks": _markdown(after, _CHECKED),
+        "Percent of draws in which the interval holds the truth": _markdown(after, _COVERED),
+    }
+    text = "".join(f"\n**{title}**\n\n{table}" for title, table in tables.items())
+    return _PLACE.sub(lambda _: f"{text}\n", PAGE.read_text(encoding="utf-8"))
 
 
 if __name__ == "__main__":

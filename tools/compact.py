@@ -7,8 +7,8 @@ import numpy as np
 from hlu_utils.data.dataset import Dataset
 from hlu_utils.evaluation.metrics import PAPER_METRICS
 from hlu_utils.runs.conditions import CLEAN
+from hlu_utils.runs.files import writing
 from hlu_utils.runs.predictions import SIGNS, STEPS, Predictions, member
-from hlu_utils.runs.store import writing
 
 
 def _encode(sizes: np.ndarray, kind: str) -> np.ndarray:
@@ -30,4 +30,4 @@ def write_compact(exact: Predictions, path: Path, data: Dataset, with_probabilit
                 sizes = SIGNS.get(metric, 1) * exact.per_image(checkpoint, test_set, metric, data)
                 arrays[member(checkpoint, test_set, metric)] = _encode(sizes, test_set)
     with writing(path) as file:
-        np.savez_compressed(file, allow_pickle=False, **arrays)
+        np.savez_compressed(file, **arrays)

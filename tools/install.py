@@ -9,7 +9,15 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-FOR_THE_BOOK = ("click", "jinja2", "jupyter-book", "plotly", "pyyaml", "sphinxcontrib-katex")
+FOR_THE_BOOK = (
+    "click",
+    "filelock",
+    "jinja2",
+    "jupyter-book",
+    "plotly",
+    "pyyaml",
+    "sphinxcontrib-katex",
+)
 EXTRAS = {"run": "", "dev": "[dev]", "bench": "[dev,peers]"}
 
 

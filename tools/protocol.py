@@ -14,17 +14,21 @@ from hlu_utils.runs.predictions import Predictions, predictions_path
 from hlu_utils.runs.records import read_record, record_path
 from hlu_utils.runs.run import Run
 from hlu_utils.spreadsheets import csv_bytes
+from hlu_utils.study.diagnostics import entropies
 from hlu_utils.study.results import Results
 from hlu_utils.study.study import Study
 from tools.compact import write_compact
 
 _REPEATED = ["one_annotator", "graded_dilution", "relabelled"]
+_WITHOUT_CLEAN_LABELS = ["one_annotator", "one_annotator_nss", "graded_dilution"]
 _CLUSTERS = [f"nss_dilution_clusters{count}" for count in (10, 30, 300)]
 # Each part's profile and what it changes.
 PARTS: dict[str, tuple[str, dict[str, Any]]] = {
     "table1": ("cpu", {"methods": "vanilla", "schemes": list(PAPER_SCHEMES)}),
     "memorise": ("memorise", {}),
     "long": ("long", {}),
+    "shuffled_long": ("long", {"schemes": "nss_shuffled"}),
+    "no_clean_labels": ("memorise", {"schemes": _WITHOUT_CLEAN_LABELS}),
     "repeats": ("cpu", {"methods": "vanilla", "schemes": _REPEATED}),
     "variants": (
         "cpu",
@@ -74,6 +78,25 @@ def collect(parts: tuple[str, ...], out: str) -> None:
         study, runs = open_part(part, out)
         added = [run for run in runs if publish_run(study, run, PARTS[part][0])]
         click.echo(f"{part}: added {len(added)}, and {len(runs) - len(added)} are still to train")
+
+
+@main.command()
+@click.argument("profiles", nargs=-1, required=True)
+@out_option
+def diagnose(profiles: tuple[str, ...], out: str) -> None:
+    """Renew these studies' rows of entropy.csv. It makes every scheme's labels, which is slow."""
+    for profile in profiles:
+        replace_rows("entropy", "study", profile, entropies(Study(profile, output_dir=out)))
+
+
+def replace_rows(table: str, column: str, value: str, rows: pd.DataFrame) -> None:
+    """Renew the rows of a published table that have this value, and keep the others as they are."""
+    path, groups = shipped.PUBLISHED / f"{table}.csv", {}
+    if path.exists():
+        stored = pd.read_csv(path, dtype=str)  # as text, to the last digit
+        groups = dict(iter(stored.groupby(column, sort=False)))
+    groups[value] = rows.assign(**{column: value})[[column, *rows.columns]]
+    path.write_bytes(csv_bytes(pd.concat(groups.values())))
 
 
 def publish_run(study: Study, run: Run, profile: str | Path) -> bool:

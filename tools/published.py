@@ -8,13 +8,13 @@ import click
 
 from hlu_utils import shipped
 from hlu_utils.cli import Commands
-from hlu_utils.cli.studies import train_missing
 from hlu_utils.errors import InputError
-from hlu_utils.report.site import FRONT_PAGE, build_site, check_replaceable, put_in_place
+from hlu_utils.report.site import FRONT_PAGE, build_site
+from hlu_utils.runs.folder import check_replaceable, files_in, write_files
 
 PROFILE = "cpu"
-# Each counts once all its runs are published.
-FURTHER = ("pretrained", "memorise", "long", "full_width", "cifar100")
+# Each counts with those of its seeds that are published whole.
+FURTHER = ("pretrained", "memorise", "long", "cifar100", "paper_scale")
 
 
 @click.group(cls=Commands)
@@ -38,29 +38,21 @@ def build(repository: str) -> None:
         raise InputError(f"{shipped.PUBLISHED} has no executed chapters. make refresh writes them.")
     html = Path("outputs", "published", "html").resolve()
     check_replaceable(html)
-    html.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=html.parent) as work:
+    with tempfile.TemporaryDirectory() as work:
         parts = (shipped.PUBLISHED / "chapters", shipped.PUBLISHED / "results")
-        put_in_place(build_site(*parts, Path(work, "source"), repository), html)
+        site = build_site(*parts, Path(work, "source"), repository)
+        write_files(html, {shipped.MARK: shipped.MARK_TEXT, **files_in(site)}, whole=True)
     click.echo(f"The book: {html / 'index.html'}")
 
 
 @main.command()
 def refresh() -> None:
-    """Execute the chapters again, and rewrite the published files and the README's findings."""
+    """Compute the published tables and execute the chapters again."""
     # Imported here, so that a build need not wait for the scientific libraries.
-    from hlu_utils.report import across
-    from hlu_utils.report.explorer import write_explorer
-    from hlu_utils.study.study import Study
-    from tools.refresh import check_publishable, publish
+    from tools.refresh import publish
 
-    study = Study(PROFILE)
-    check_publishable(study)
-    train_missing(study)
-    publish(study, PROFILE, FURTHER, click.echo)
-    finished = map(Study, across.published("studies").study[1:])
-    write_explorer([study, *finished], shipped.PUBLISHED / "chapters")
-    click.echo(f"Refreshed {shipped.PUBLISHED} and the README.")
+    publish(PROFILE, FURTHER)
+    click.echo(f"Refreshed {shipped.PUBLISHED}. Add any new file to git, then run make seal.")
 
 
 if __name__ == "__main__":

@@ -13,13 +13,21 @@
     [...byId("pool-cards").children].forEach((card, i) => (card.dataset.tier = step.tiers[i]));
   }
 
-  // Offers only what was measured, and keeps the reader's choice where it still can.
+  // The choices live in the address, so that Back and a shared link bring them back.
+  const wanted = new URLSearchParams(location.search);
+
+  // Offers only what was measured, and keeps the reader's choice where it can.
   function choose(select, options) {
-    const [names, chosen] = [Object.keys(options), select.value];
-    if (String([...select.options].map((option) => option.value)) !== String(names)) {
-      select.replaceChildren(...names.map((name) => new Option(name, name, false, name === chosen)));
-    }
+    const names = Object.keys(options);
+    const isWanted = (name) => name === wanted.get(select.name);
+    select.replaceChildren(...names.map((name) => new Option(name, name, false, isWanted(name))));
     return options[select.value];
+  }
+
+  function pick({ target }) {
+    wanted.set(target.name, target.value);
+    history.replaceState(null, "", `?${wanted}${location.hash}`);
+    showSchemes();
   }
 
   function element(tag, content, properties = {}) {
@@ -56,7 +64,13 @@
         x: [Number(row.mean)],
         y: [place],
         marker: { size: 9, color: row.colour },
-        error_x: { array: [(row.high - row.low) / 2], color: row.colour, width: 0, thickness: 2 },
+        error_x: {
+          array: [row.high && row.high - row.mean],
+          arrayminus: [row.low && row.mean - row.low],
+          color: row.colour,
+          width: 0,
+          thickness: 2,
+        },
         text: `${label(row)}: ${row.mean}`,
         hoverinfo: "text",
       },
@@ -92,6 +106,10 @@
     byId("view-meaning").replaceChildren(
       ...terms.flatMap((term) => [element("b", [`${term}. `]), TERMS[term].text, element("br", [])]),
     );
+    byId("view-lacking").textContent = picks
+      .filter(({ name, value }) => wanted.has(name) && wanted.get(name) !== value)
+      .map(({ name, value }) => `${wanted.get(name)} was not measured here, so this shows ${value}.`)
+      .join(" ");
     table.caption.textContent = `${metric}; ${method}; ${shift}. ${study.scale}`;
     table.tBodies[0].replaceChildren(...rows.map(tableRow));
     chart.hidden = false;
@@ -100,7 +118,7 @@
   }
 
   slider.addEventListener("input", showPool);
-  picks.forEach((select) => select.addEventListener("change", showSchemes));
+  picks.forEach((select) => select.addEventListener("change", pick));
   [slider, ...picks].forEach((control) => (control.disabled = false));
   showSchemes();
 })();

@@ -4,6 +4,16 @@ document.addEventListener("DOMContentLoaded", () => {
     const links = document.querySelectorAll(`article a[href$="glossary.html#${anchor}"]`);
     links.forEach((link) => (link.title = text));
   }
+  // On a phone the contents lie over the text, and would stay there after a jump within the page.
+  for (const link of document.querySelectorAll(".bd-sidebar-primary a, .bd-sidebar-secondary a")) {
+    link.addEventListener("click", () => {
+      document.querySelectorAll("input.sidebar-toggle").forEach((box) => (box.checked = false));
+      link.closest("dialog")?.close();
+    });
+  }
+  addEventListener("beforeprint", () => {
+    document.querySelectorAll(".hlu-more").forEach((folded) => (folded.open = true));
+  });
   // In a search, a heading with the words comes before a page that has them somewhere.
   Scorer.score = ([, , anchor, , score]) => score + (anchor ? Scorer.title : 0);
   // A page that is opened from a file may not fetch the other pages for their excerpts.

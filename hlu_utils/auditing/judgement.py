@@ -34,10 +34,9 @@ def judge(
 
     # Someone who lists only the mistakes would teach us that we are always wrong.
     chosen = np.setdiff1d(rows[is_decided], measured)
-    is_one_sided = any(
-        (decided[chosen] == guess).sum() + 1 < consensus.probabilities[chosen, guess].sum() / 2
-        for guess in (majority[chosen], consensus.probabilities[chosen].argmax(axis=1))
-    )
+    believed = chosen[majority[chosen] == consensus.probabilities[chosen].argmax(axis=1)]
+    expected = consensus.probabilities[believed].max(axis=1).sum()
+    is_one_sided = bool((decided == majority)[believed].sum() + 1 < expected / 2)
     lessons = np.where(np.isin(rows, chosen) & is_one_sided, -1, decided)
     consensus = replace(consensus, probabilities=calibrated(ballots, consensus, lessons))
     if (lessons >= 0).sum() >= sample.FEWEST:  # they show whom to trust, so our caution can go

@@ -46,7 +46,11 @@ def open_study(
 
 def announce_runs(study: "Study") -> None:
 
+    from hlu_utils.runs.keys import EDITS
+
     grid = study.grid
+    if EDITS:
+        click.echo("The package's code is edited, so only runs of this very code are reused.")
     for scheme, reason in grid.left_out().items():
         click.echo(f"Left out {scheme}: {reason}")
     runs = grid.runs()
@@ -66,7 +70,7 @@ def train_missing(study: "Study") -> Path:
     for notice in study.dataset.notices:
         click.echo(f"Notice: {notice}")
     announce_runs(study)
-    return result_files.write_all(study)
+    return result_files.write_tables(study)
 
 
 @click.command()
@@ -77,8 +81,8 @@ def run(**options: Any) -> None:
     from hlu_utils.report.book import check_destination, make_book
 
     check_destination(study.params)
-    train_missing(study)
-    click.echo(f"The book: {make_book(study, click.echo)}")
+    tables = train_missing(study)
+    click.echo(f"The results: {tables}\nThe book: {make_book(study, tables)}")
 
 
 @click.command()

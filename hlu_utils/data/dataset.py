@@ -26,11 +26,9 @@ class Source:
     credit: str
     caveat: str = ""  # on what its verdicts say about the paper
     is_simulated: bool = False
-    vote_titles: tuple[str, str] = ("", "")  # of the training votes and the test votes
     # The test images under a corruption and severity, and whether those files are at hand.
     official_corruption: Callable[[str, int], np.ndarray] | None = None
     has_official_corruptions: Callable[[], bool] = lambda: False
-    side: int | None = None  # of the images that BRISQUE scores, unless that is up to the user
     limits: str = ""  # sentences on what it cannot support
     why_no_pictures: str = ""  # a sentence, if its pictures may not be shown
 
@@ -148,10 +146,6 @@ class Dataset(_ReadOnly):
         """Rows for the two parts, merged back into one row per annotated image."""
         rows = np.argsort(np.argsort(self.is_validation, kind="stable"))
         return np.concatenate([train, validation])[rows]
-
-    def for_display(self, images: np.ndarray) -> np.ndarray:
-        """The pictures, or plain grey in their place where they may not be shown."""
-        return np.full(np.shape(images), 221, np.uint8) if self.source.why_no_pictures else images
 
     def training_votes(self) -> pd.DataFrame:
         given, kept = self.annotations, ~self.is_validation[self.annotations.image]

@@ -10,8 +10,9 @@ from hlu_utils.data.own.collection import read_collection
 from hlu_utils.data.own.hints import HINTS
 from hlu_utils.diluting.diluter import dilute_labels
 from hlu_utils.errors import InputError, first_few
+from hlu_utils.runs.files import write_error
 from hlu_utils.runs.folder import check_replaceable, write_files
-from hlu_utils.runs.store import notice, write_error
+from hlu_utils.runs.store import notice
 from hlu_utils.spreadsheets import csv_bytes
 
 

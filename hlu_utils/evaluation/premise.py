@@ -1,28 +1,25 @@
 """Does a score find the images that people disagree on, and an assigner the labels they give?"""
 
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
 import numpy as np
 import pandas as pd
-from scipy.stats import beta, entropy, rankdata
-from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.model_selection import StratifiedKFold, cross_val_predict
+import scipy
 from threadpoolctl import threadpool_limits
 
-from hlu_utils.evaluation.statistics import RESAMPLES, Interval, auroc_interval, auroc_of_counts
+from hlu_utils.evaluation.statistics import RESAMPLES, auroc_interval
 from hlu_utils.labels.agreement import confusion_counts
 from hlu_utils.labels.dilution import other_classes, select_pool, shares
+from hlu_utils.labels.material import compute
 
 CERTAIN_SHARE = 0.9
 _FOLDS = 5
-# What makes an image hard, by the name in a table's `reference` column.
-HARD = {
-    "annotator_errors": "an annotator erred",
-    "test_votes": "the test votes are divided",
-    "vote_entropy": "the votes' entropy is above its median",
-    "errors_at_equal_votes": "an annotator erred, among images with equally many votes",
-    "errors_at_equal_votes_mild_jpeg": (
-        "an annotator erred, among images with equally many votes and no heavy JPEG compression"
-    ),
-}
+COLUMNS = ["selector", "reference", "diagnostic", "auroc", "low", "high"]
+COLUMNS += ["pool_precision", "base_rate"]
+Row = dict[str, Any]
+Keep = Callable[..., np.ndarray]  # as in `Material`
 
 
 def is_uncertain(votes: np.ndarray) -> np.ndarray:
@@ -31,7 +28,7 @@ def is_uncertain(votes: np.ndarray) -> np.ndarray:
 
 def has_high_entropy(votes: np.ndarray) -> np.ndarray:
     """Above the median. Sorted first, so that rounding cannot tell equal splits apart."""
-    entropies = entropy(np.sort(votes, axis=1), axis=1)
+    entropies = scipy.stats.entropy(np.sort(votes, axis=1), axis=1)
     return entropies > np.median(entropies)
 
 
@@ -40,56 +37,70 @@ def stratified_auroc(scores: np.ndarray, is_hard: np.ndarray, strata: np.ndarray
     scores, won, pairs = np.nan_to_num(scores, nan=-np.inf), 0.0, 0
     for members in (strata == stratum for stratum in np.unique(strata)):
         hard = is_hard[members]
-        won += rankdata(scores[members])[hard].sum() - hard.sum() * (hard.sum() + 1) / 2
+        won += pd.Series(scores[members]).rank()[hard].sum() - hard.sum() * (hard.sum() + 1) / 2
         pairs += hard.sum() * (~hard).sum()
     return float(won / pairs) if pairs else np.nan
 
 
-def _stratified_interval(scores: np.ndarray, is_hard: np.ndarray, strata: np.ndarray) -> Interval:
-    """A percentile bootstrap over images."""
+def _auroc_and_ends(scores: np.ndarray, is_hard: np.ndarray, strata: np.ndarray) -> np.ndarray:
+    """With a percentile bootstrap over images."""
+    if not strata.any():
+        found = auroc_interval(scores, is_hard)
+        return np.array([found.effect, found.low, found.high])
     draws = np.random.default_rng(0).integers(n := len(scores), size=(RESAMPLES, n))
     resampled = [stratified_auroc(scores[rows], is_hard[rows], strata[rows]) for rows in draws]
-    low, high = np.nanpercentile(resampled, [2.5, 97.5])
-    return Interval(stratified_auroc(scores, is_hard, strata), float(low), float(high), n)
+    ends = np.nanpercentile(resampled, [2.5, 97.5])
+    return np.array([stratified_auroc(scores, is_hard, strata), *ends])
 
 
-def audit(
-    scores: np.ndarray, is_hard: np.ndarray, pool_fraction: float, strata: np.ndarray | None = None
-) -> dict[str, float]:
-    """With `strata`, images are compared, and the pool is filled, within each one."""
-    if strata is None:
-        found, in_pool = auroc_interval(scores, is_hard), select_pool(scores, pool_fraction) > 0
-    else:
-        found, in_pool = _stratified_interval(scores, is_hard, strata), np.zeros_like(is_hard)
+@dataclass(frozen=True)
+class Reference:
+    """The images that people found hard, by one definition, against which scores are tested."""
+
+    name: str
+    is_hard: np.ndarray
+    labels: np.ndarray
+    strata: np.ndarray | int = 0  # images are compared, and the pool is filled, within each one
+    among: np.ndarray | slice = field(default_factory=lambda: slice(None))
+
+    def score(self, selector: str, scores: np.ndarray, pool: float, keep: Keep = compute) -> Row:
+        """A row of premise.csv, for a pool of this share."""
+        return self._row(selector, scores[self.among], pool, keep)
+
+    def score_refitted(self, features: np.ndarray, pool: float, keep: Keep) -> list[Row]:
+        """No row if either kind of image is too rare to fill the folds."""
+        is_hard = self.is_hard[self.among]
+        if min(is_hard.sum(), (~is_hard).sum()) < _FOLDS:
+            return []
+        scores = keep("refitted", fitted_scores, features[self.among], is_hard)
+        return [self._row("nss_features_fitted", scores, pool, keep) | {"diagnostic": True}]
+
+    def score_class_alone(self, pool: float, keep: Keep) -> Row:
+        scores = class_alone_scores(self.labels[self.among], self.is_hard[self.among])
+        row = self._row("class_alone", scores, pool, keep)
+        return row | {"diagnostic": True, "auroc_within_class": np.nan}
+
+    def _row(self, selector: str, scores: np.ndarray, pool: float, keep: Keep) -> Row:
+        strata = np.broadcast_to(self.strata, self.labels.shape)[self.among]
+        is_hard, in_pool = self.is_hard[self.among], np.zeros(len(scores), bool)
         for members in (strata == stratum for stratum in np.unique(strata)):
-            in_pool[members] = select_pool(scores[members], pool_fraction) > 0
-    return {
-        "auroc": found.effect,
-        "low": found.low,
-        "high": found.high,
-        "pool_precision": float(is_hard[in_pool].mean()) if in_pool.any() else np.nan,
-        "base_rate": float(is_hard.mean()),
-    }
-
-
-def rate_by_decile(scores: np.ndarray, is_hard: np.ndarray) -> pd.DataFrame:
-    """Per tenth, from the lowest scores up, the share of hard images and its standard error."""
-    ranks = rankdata(np.nan_to_num(scores, nan=-np.inf), method="ordinal") - 1
-    tenths = pd.Series(is_hard, dtype=float).groupby(1 + 10 * ranks // len(ranks))
-    return tenths.agg(["mean", "sem"])
+            in_pool[members] = select_pool(scores[members], pool) > 0
+        found = keep("auroc", _auroc_and_ends, scores, is_hard, strata)
+        precision = is_hard[in_pool].mean() if in_pool.any() else np.nan
+        values = (selector, self.name, False, *found, precision, is_hard.mean())
+        within = auroc_within_classes(scores, is_hard, self.labels[self.among], strata)
+        return dict(zip(COLUMNS, values, strict=True)) | {"auroc_within_class": within}
 
 
 def within_class_ranks(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return pd.Series(scores).groupby(labels).rank(pct=True).to_numpy()
 
 
-def fitted_scores(features: np.ndarray, is_hard: np.ndarray) -> np.ndarray | None:
-    """Cross-validated predictions of `is_hard`: a diagnostic, never a selector.
+def fitted_scores(features: np.ndarray, is_hard: np.ndarray) -> np.ndarray:
+    """Cross-validated predictions of `is_hard`: a diagnostic, never a selector."""
+    from sklearn.ensemble import HistGradientBoostingClassifier
+    from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
-    None if either kind of image is too rare to fill the folds.
-    """
-    if min(is_hard.sum(), (~is_hard).sum()) < _FOLDS:
-        return None
     model = HistGradientBoostingClassifier(max_iter=60, max_depth=4, random_state=0)
     folds = StratifiedKFold(_FOLDS, shuffle=True, random_state=0)
     with threadpool_limits(1):  # its threads spin for minutes if training occupies a core
@@ -97,10 +108,9 @@ def fitted_scores(features: np.ndarray, is_hard: np.ndarray) -> np.ndarray | Non
 
 
 def auroc_within_classes(
-    scores: np.ndarray, is_hard: np.ndarray, labels: np.ndarray, strata: np.ndarray | None = None
+    scores: np.ndarray, is_hard: np.ndarray, labels: np.ndarray, strata: np.ndarray
 ) -> float:
     """The mean over the classes that have both kinds of image."""
-    strata = np.zeros(len(labels)) if strata is None else strata
     classes = (labels == k for k in set(labels))
     return pd.Series([stratified_auroc(scores[c], is_hard[c], strata[c]) for c in classes]).mean()
 
@@ -120,35 +130,6 @@ def commonest_confusions(labels: np.ndarray, votes: np.ndarray) -> np.ndarray:
     return np.argsort(-confusion_counts(votes, labels), axis=1, kind="stable")[labels]
 
 
-def auroc_ceiling(wrong: np.ndarray, cast: np.ndarray) -> float:
-    """The AUROC of knowing each image's error rate, from its wrong votes and all that were cast.
-
-    The rates are taken to follow a beta distribution, fitted by moments, and votes to be
-    independent given the rate. NaN unless some image has several votes.
-    """
-    pairs = (cast * (cast - 1.0)).sum()
-    if not pairs or not 0 < wrong.sum() < cast.sum():
-        return np.nan
-    mean = wrong.sum() / cast.sum()
-    correlation = ((wrong * (wrong - 1.0)).sum() / pairs - mean**2) / (mean * (1 - mean))
-    size = 1 / np.clip(correlation, 1e-6, 1 - 1e-6) - 1
-    rates = beta.ppf((np.arange(2000) + 0.5) / 2000, mean * size, (1 - mean) * size)
-    counts, images = np.unique(cast, return_counts=True)
-    easy = (1 - rates[:, None]) ** counts @ images / len(cast)
-    return auroc_of_counts(easy, 1 - easy)
-
-
 def added_label_matches(ranking: np.ndarray, labels: np.ndarray, votes: np.ndarray) -> np.ndarray:
     """For each image, how many of its wrong votes name the assigner's first other class."""
     return votes[np.arange(len(labels)), other_classes(labels, ranking)[:, 0]]
-
-
-def half_against_half(votes: np.ndarray, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
-    """Split each image's votes at random: log shares of one half, and the other half's votes.
-
-    The first half gains one vote, spread over the classes, so that no log share is infinite.
-    """
-    rng = np.random.default_rng(seed)
-    votes = votes[votes.sum(axis=1) > 1]
-    first = np.array([rng.multivariate_hypergeometric(row, row.sum() // 2) for row in votes])
-    return np.log(shares(first + 1 / votes.shape[1])), votes - first

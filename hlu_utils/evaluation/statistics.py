@@ -3,8 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
-from scipy import stats
+from scipy.special import stdtr, stdtrit
 
 RESAMPLES = 500
 
@@ -43,21 +42,8 @@ def t_interval(by_seed: np.ndarray, by_image: np.ndarray | None = None) -> Inter
         return Interval(mean, mean, mean, n, float(mean == 0), over)
     freedom = variances.sum() ** 2 / (variances**2 / (sizes - 1)).sum()
     error = np.sqrt(variances.sum())
-    half, p = stats.t.ppf(0.975, freedom) * error, 2 * stats.t.sf(abs(mean) / error, freedom)
+    half, p = stdtrit(freedom, 0.975) * error, 2 * stdtr(freedom, -abs(mean) / error)
     return Interval(mean, float(mean - half), float(mean + half), n, float(p), over)
-
-
-def seed_differences(
-    per_seed: pd.DataFrame,
-    first: tuple[str, str],
-    second: tuple[str, str],
-    metric: str,
-    test_set: str,
-) -> pd.Series:
-    """First minus second, each a (scheme, method), for the seeds that both have."""
-    rows = per_seed[per_seed.test_set == test_set].set_index("seed")
-    a, b = (rows[metric][(rows.scheme == s) & (rows.method == m)] for s, m in (first, second))
-    return (a - b).dropna()
 
 
 def holm(p_values: np.ndarray) -> np.ndarray:

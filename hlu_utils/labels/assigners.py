@@ -6,9 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.cluster import KMeans
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.metrics import euclidean_distances
 from threadpoolctl import threadpool_limits
 
 from hlu_utils.data.arrays import checked_images
@@ -33,6 +30,11 @@ def nearest_classes(
     A centroid is named after its cluster's commonest label. Classes that no centroid is named
     after come last, in the order of the distance to their mean image.
     """
+    # scikit-learn takes seconds to load, and a stored ranking does without it.
+    from sklearn.cluster import KMeans
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.metrics import euclidean_distances
+
     pixels, labels = pixel_rows(checked_images(images)), np.asarray(labels)
     if labels.shape != (len(pixels),) or labels.dtype.kind not in "iu" or labels.min() < 0:
         raise InputError(f"labels must be one class number for each of the {len(pixels)} images.")
@@ -85,7 +87,7 @@ class Grader:
         return np.where(pool[:, None] > 0, self.grade(material), given)
 
 
-def _kmeans(m: Material) -> np.ndarray:
+def kmeans_ranking(m: Material) -> np.ndarray:
     def compact(images: np.ndarray, labels: np.ndarray, **settings: int) -> np.ndarray:
         return nearest_classes(images, labels, **settings).astype(np.min_scalar_type(m.n_classes))
 
@@ -100,7 +102,7 @@ def _graded(m: Material) -> np.ndarray:
 ASSIGNERS: Named[Ranker | Grader] = Named(
     "assigner",
     {
-        "kmeans": Ranker("k-means", _kmeans, ("clusters",)),
+        "kmeans": Ranker("k-means", kmeans_ranking, ("clusters",)),
         "random": Ranker("Random", lambda m: random_classes(len(m.labels), m.n_classes, m.seed)),
         "semantic": Ranker(
             "Semantic", lambda m: likeliest_classes(m.log_probabilities()), ("probabilities",)

@@ -3,7 +3,7 @@
 from typing import Literal
 
 import numpy as np
-from scipy.stats import truncnorm
+import scipy
 
 from hlu_utils.labels.pixels import pixel_rows
 
@@ -28,7 +28,9 @@ def synthetic_labels(
     n = len(labels)
     # Near a rate of 0 or 1 the usual spread of 0.1 would be cut off, which shifts the mean.
     spread = np.clip(min(rate, 1 - rate) / 3, 1e-9, 0.1)
-    odds = truncnorm.rvs(-rate / spread, (1 - rate) / spread, rate, spread, n, random_state=rng)
+    odds = scipy.stats.truncnorm.rvs(
+        -rate / spread, (1 - rate) / spread, rate, spread, n, random_state=rng
+    )
     flips = rng.random(n) < odds
 
     sample = pixel_rows(images[:: max(1, n // _BLOCK)])

@@ -171,14 +171,3 @@ def _shape_table() -> tuple[np.ndarray, np.ndarray]:
     shapes = np.arange(200, 10_001) / 1000
     ratios = moment_ratio(shapes)
     return shapes, (ratios[:-1] + ratios[1:]) / 2
-
-
-def aggd_density(
-    x: np.ndarray, shape: float | np.ndarray, left: float | np.ndarray, right: float | np.ndarray
-) -> np.ndarray:
-    """The density at `x` of the distribution that `fit_aggd` returned."""
-    x = np.asarray(x)
-    scale_per_deviation = np.sqrt(gamma(1 / shape) / gamma(3 / shape))
-    scale = np.where(x < 0, left, right) * scale_per_deviation
-    peak = shape / ((left + right) * scale_per_deviation * gamma(1 / shape))
-    return peak * np.exp(-(np.abs(x / scale) ** shape))

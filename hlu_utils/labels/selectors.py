@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
-from hlu_utils.labels.density import sparsity_scores
 from hlu_utils.labels.material import Material, Need
 from hlu_utils.labels.semantic import doubt_scores, hybrid_scores
 from hlu_utils.named import Named
@@ -20,6 +20,13 @@ class Selector:
 
 def random_scores(n_images: int, seed: int) -> np.ndarray:
     return np.random.default_rng([seed, 10]).random(n_images)
+
+
+def sparsity_scores(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    from hlu_utils.labels import density  # with scikit-learn, which stored scores do without
+
+    with threadpool_limits(1):  # again, since a limit reaches only the libraries loaded so far
+        return density.sparsity_scores(points, labels)
 
 
 def _doubt(m: Material) -> np.ndarray:

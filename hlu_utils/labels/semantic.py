@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from scipy.special import softmax
-from scipy.stats import rankdata
 
 from hlu_utils.labels.dilution import one_hot
 from hlu_utils.named import Named
@@ -35,7 +35,8 @@ def doubt_scores(log_probabilities: np.ndarray, labels: np.ndarray) -> np.ndarra
 
 def hybrid_scores(doubt: np.ndarray, quality: np.ndarray) -> np.ndarray:
     """The mean of the two ranks. An image without a BRISQUE score ranks last in quality."""
-    return (rankdata(doubt) + rankdata(np.nan_to_num(quality, nan=-np.inf))) / (2 * len(doubt))
+    ranks = scipy.stats.rankdata([doubt, np.nan_to_num(quality, nan=-np.inf)], axis=1)
+    return ranks.sum(axis=0) / (2 * len(doubt))
 
 
 def likeliest_classes(log_probabilities: np.ndarray) -> np.ndarray:

@@ -63,26 +63,25 @@ class Method:
 
     title: ClassVar[str]
     head: ClassVar[str]
-    marker: ClassVar[str] = "D"  # in figures
     learning_rate: ClassVar[str] = "learning_rate"  # the parameter that gives it
     takes_loss: ClassVar[bool] = True
 
 
 @dataclass(frozen=True)
 class Vanilla(Method):
-    title, head, marker = "Vanilla", "hlu_utils.models.heads:VanillaHead", "o"
+    title, head = "Vanilla", "hlu_utils.models.heads:VanillaHead"
 
 
 @dataclass(frozen=True)
 class McDropout(Method):
-    title, head, marker = "MC Dropout", "hlu_utils.models.heads:DropoutHead", "s"
+    title, head = "MC Dropout", "hlu_utils.models.heads:DropoutHead"
     rate: float = setting("dropout")
     samples: int = setting("dropout_samples")
 
 
 @dataclass(frozen=True)
 class Duq(Method):
-    title, head, marker = "DUQ", "hlu_utils.models.heads:DuqHead", "^"
+    title, head = "DUQ", "hlu_utils.models.heads:DuqHead"
     learning_rate, takes_loss = "duq_learning_rate", False
     dimensions: int = setting("duq_dimensions")
     length_scale: float = setting("duq_length_scale")

@@ -1,59 +1,78 @@
 """From a study to its book. The last book is replaced only once the new one is whole."""
 
+import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Sequence
+from concurrent.futures import as_completed
 from pathlib import Path
 
+import nbformat
 from joblib import cpu_count
 
-from hlu_utils.errors import InputError
-from hlu_utils.report import across
-from hlu_utils.report.chapters import chapter_paths, chapter_title, execute_chapter
+from hlu_utils.report import chapters
+from hlu_utils.report.chapter_pages import standing_alone
 from hlu_utils.report.explorer import write_explorer
 from hlu_utils.report.front_page import write_front_page
-from hlu_utils.report.site import build_site, check_replaceable, put_in_place
+from hlu_utils.report.opening_cell import write_settings
+from hlu_utils.report.site import build_site
+from hlu_utils.runs.folder import check_replaceable, files_in, write_files
 from hlu_utils.runs.workers import local_workers
-from hlu_utils.shipped import MARK
+from hlu_utils.shipped import MARK, MARK_TEXT
+from hlu_utils.study.parameter_sources import BASE_NOTE
 from hlu_utils.study.parameters import Parameters
 from hlu_utils.study.study import Study
 
-_WORK = "cache/unfinished-book"
 _MOST_KERNELS = 3  # each holds the study's images
 
 
 def check_destination(params: Parameters) -> None:
-    for folder in (params.output_dir / name for name in ("html", "chapters", _WORK)):
-        for given in filter(None, (params.images, params.annotations)):
-            if given.resolve().is_relative_to(folder.resolve()):
-                raise InputError(f"The book would replace {folder}, and with it your {given.name}.")
-        if folder != params.output_dir / _WORK:
-            check_replaceable(folder)
+    notebooks = [path.name for path in chapters.chapter_paths()]
+    for folder, names in {"html": ["index.html"], "chapters": notebooks, "figures": []}.items():
+        check_replaceable(params.output_dir / folder)
+        check_replaceable(params.output_dir / folder, names)
 
 
-def make_book(study: Study, announce: Callable[[str], None]) -> Path:
-    """Returns the book's front page."""
-    store, chapters = study.inputs.store, chapter_paths()
-    if study.dataset.source.is_own:  # her book is about her data alone
-        chapters = [path for path in chapters if path.stem != across.CHAPTER]
+def execute_book(studies: Sequence[Study], folder: Path) -> None:
+    """All that `build_site` needs. The book is the first study's; the explorer has them all."""
+    study, paths = studies[0], chapters.chapter_paths(studies[0].dataset.source.is_own)
+    folder.mkdir(parents=True)
+    lanes = min(study.params.workers or cpu_count(), _MOST_KERNELS)
+    with local_workers(lanes) as workers:
+        pending = [
+            workers.submit(chapters.execute_chapters, paths[lane::lanes], folder, study.params)
+            for lane in range(lanes)
+        ]
+        write_front_page(study, folder)
+        write_explorer(studies, folder)
+        for finished in as_completed(pending):
+            finished.result()
+
+
+def make_book(study: Study, tables: Path) -> Path:
+    """`tables` is the folder of the study's result tables. Returns the book's front page."""
+    store = study.inputs.store
     with store.lock("book"):
-        work = store.folder / _WORK
-        shutil.rmtree(work, ignore_errors=True)
-        (executed := work / "chapters").mkdir(parents=True)
+        shutil.rmtree(work := store.cache / "unfinished-book", ignore_errors=True)
+        work.mkdir()
         (work / MARK).touch()
-        with local_workers(min(study.params.workers or cpu_count(), _MOST_KERNELS)) as workers:
-            pending = [
-                workers.submit(execute_chapter, path, executed / path.name, study.params)
-                for path in chapters
-            ]
-            for number, (path, done) in enumerate(zip(chapters, pending, strict=True), start=1):
-                announce(f"Chapter {number}/{len(chapters)}: {chapter_title(path)}")
-                done.result()
-
-        announce("Building the book")
-        write_front_page(study, executed)
-        write_explorer([study], executed)
-        html = build_site(executed, store.results, work / "source")
-        put_in_place(executed, store.folder / "chapters")
-        put_in_place(html, store.folder / "html")
+        execute_book([study], work / "chapters")
+        print("Building the book", flush=True)
+        site = build_site(work / "chapters", tables, work / "source")
+        check_destination(study.params)
+        write_files(store.folder / "html", {MARK: MARK_TEXT, **files_in(site)}, whole=True)
+        write_files(
+            store.folder / "chapters", _to_edit(work / "chapters", study.params), whole=True
+        )
         shutil.rmtree(work)
     return store.folder / "html" / "index.html"
+
+
+def _to_edit(executed: Path, params: Parameters) -> dict[str, bytes]:
+    """The copies that stay on this machine, and so name its folders."""
+    is_inside = params.output_dir.is_relative_to(Path.cwd())
+    base = os.path.relpath(Path.cwd(), params.output_dir / "chapters") if is_inside else Path.cwd()
+    files = {MARK: MARK_TEXT, BASE_NOTE: os.fsencode(base)}
+    for path in executed.glob("*.ipynb"):
+        write_settings(notebook := standing_alone(path), chapters.settings_of(params))
+        files[path.name] = nbformat.writes(notebook).encode()
+    return files

@@ -24,11 +24,6 @@ def card(dataset: Dataset, row: int) -> dict[str, Any]:
     }
 
 
-def is_disputed(dataset: Dataset) -> np.ndarray:
-    data = dataset.train
-    return data.votes.sum(axis=1) > data.votes[np.arange(len(data)), data.labels]
-
-
 def _address(pixels: np.ndarray) -> str:
     image = Image.fromarray(pixels)
     image.thumbnail((_LARGEST_SIDE, _LARGEST_SIDE))

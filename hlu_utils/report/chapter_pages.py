@@ -1,6 +1,7 @@
-"""An executed chapter as a page of the site."""
+"""An executed chapter as a page of the site, and as a notebook to take away."""
 
 import html
+import re
 from base64 import b64decode
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
@@ -9,6 +10,16 @@ import nbformat
 from nbformat import NotebookNode
 
 from hlu_utils.report import links
+
+_INSTALL = """\
+# Opened alone, as in Colab, this chapter first installs the project.{advice}
+import importlib.util
+
+if not importlib.util.find_spec("hlu_utils"):
+    %pip install --quiet {project}
+    importlib.invalidate_caches()"""
+_BELOW_HEADING = re.compile(r"(#[^\n]*\n\n|)(.+)", re.DOTALL)
+_BESIDE = "\n# Put hlu-companion.zip beside it: every page of the book links to that file."
 
 
 def _shown(notebook: NotebookNode, kind: str) -> Iterator[NotebookNode]:
@@ -28,6 +39,9 @@ def prepare(path: Path, left_out: Collection[str]) -> None:
     """Rewrites the chapter in place, among the site's sources."""
     notebook = nbformat.read(path, 4)
     _rewrite_markdown(notebook, lambda text: links.for_site(text, left_out))
+    for cell in notebook.cells:
+        if cell.cell_type == "markdown" and "published" in cell.metadata.get("tags", []):
+            cell.source = _BELOW_HEADING.sub(r"\1:::{div} hlu-found\n\2\n:::", cell.source, count=1)
     # MyST-NB would give a figure the hash of its file for alternative text.
     for number, output in enumerate(_shown(notebook, "image/png"), start=1):
         name = f"_static/{path.stem}-{number}.png"
@@ -38,11 +52,12 @@ def prepare(path: Path, left_out: Collection[str]) -> None:
     nbformat.write(notebook, path)
 
 
-def write_download(chapter: Path, target: Path, repository: str) -> None:
-    """The chapter for someone who opens it alone. Its first cell installs from the repository."""
+def standing_alone(chapter: Path, repository: str = "") -> NotebookNode:
+    """For someone who opens it without the project around it."""
     notebook = nbformat.read(chapter, 4)
     files = f"{repository}/blob/HEAD" if repository else ""
     _rewrite_markdown(notebook, lambda text: links.for_download(text, files))
-    for cell in notebook.cells:
-        cell.source = cell.source.replace('REPOSITORY = ""', f'REPOSITORY = "{repository}"')
-    nbformat.write(notebook, target)
+    project = f"{repository}/archive/HEAD.zip" if repository else "hlu-companion.zip"
+    source = _INSTALL.format(project=project, advice="" if repository else _BESIDE)
+    notebook.cells.insert(1, nbformat.v4.new_code_cell(source, id="install"))
+    return notebook

@@ -2,9 +2,9 @@
 
 import logging
 import os
-import re
 import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,16 +12,17 @@ import nbformat
 import papermill
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
+from jupyter_core.utils import run_sync
 from nbclient.exceptions import DeadKernelError
-from papermill.translators import PythonTranslator
 
 from hlu_utils import shipped
 from hlu_utils.errors import HluError
-from hlu_utils.study.parameter_sources import load_parameters, nearest_profile
+from hlu_utils.report.opening_cell import write_settings
+from hlu_utils.study.parameter_sources import nearest_profile, released_profile
 from hlu_utils.study.parameters import Parameters
 
-_ASSIGNMENT = re.compile(r"^(\w+) = .*?(?=  #|$)", re.MULTILINE)
-_literal = PythonTranslator.translate
+ACROSS = "09_do_the_findings_hold"
+_FOLDERS = ("images", "annotations", "output_dir")
 
 
 class OwnKernel(AsyncKernelManager):
@@ -34,13 +35,12 @@ class OwnKernel(AsyncKernelManager):
             self.transport, self.ip = "ipc", f"{self.sockets.name}/k"
 
 
-def chapter_paths() -> list[Path]:
-    return sorted(shipped.NOTEBOOKS.glob("[0-9][0-9]_*.ipynb"))
-
-
-def chapter_title(path: Path) -> str:
-    first_line = nbformat.read(path, as_version=4).cells[0].source.partition("\n")[0]
-    return first_line.lstrip("# ")
+def chapter_paths(is_own: bool = False) -> list[Path]:
+    """A book about a user's data goes without the chapter that compares our studies."""
+    paths = [
+        shipped.ROOT / name for name in shipped.RELEASE["files"] if name.startswith("notebooks/")
+    ]
+    return [path for path in paths if not (is_own and path.stem == ACROSS)]
 
 
 def notebook_parameters(params: Parameters) -> dict[str, Any]:
@@ -52,20 +52,55 @@ def notebook_parameters(params: Parameters) -> dict[str, Any]:
     return values
 
 
-def execute_chapter(source: Path, target: Path, params: Parameters) -> None:
-    """Call it in a worker, since papermill takes Ctrl-C for the notebook's successful end."""
+def settings_of(params: Parameters) -> dict[str, Any]:
+    """The nearest profile, and what differs from it."""
+    profile, _ = nearest_profile(params)
+    start, values = map(notebook_parameters, (released_profile(profile), params))
+    changes = {key: "" if v is None else v for key, v in values.items() if v != start[key]}
+    return {"profile": profile} | changes
+
+
+def public_settings(params: Parameters) -> dict[str, Any]:
+    """For pages that may be published: nothing of this machine but the last part of each path."""
+    names = {key: Path(path.name) for key in _FOLDERS if (path := getattr(params, key))}
+    names["output_dir"] = "outputs" / names["output_dir"]
+    return settings_of(params.model_copy(update=names | {"scheduler": None}))
+
+
+def execute_chapters(sources: Sequence[Path], folder: Path, params: Parameters) -> None:
+    """Call it in a worker, since papermill takes Ctrl-C for the notebook's successful end.
+
+    The chapters share a kernel, which spares them the imports. Each begins by clearing it.
+    """
     # papermill warns of each key that the chapter's own parameters cell does not list.
     logging.getLogger("papermill").setLevel(logging.ERROR)
+    kernel = OwnKernel()
+    try:
+        for source in sources:
+            print(f"Chapter {source.stem}", flush=True)
+            _execute(source, folder / source.name, params, kernel)
+    finally:
+        if kernel.has_kernel:
+            run_sync(kernel.shutdown_kernel)()
+
+
+def _execute(source: Path, target: Path, params: Parameters, kernel: OwnKernel) -> None:
+    notebook = nbformat.read(source, 4)
+    write_settings(notebook, {})  # so that nothing that a reader saved in the cell has a say
+    if params.images:
+        notebook.cells = [
+            c for c in notebook.cells if "published" not in c.metadata.get("tags", [])
+        ]
     try:
         notebook = papermill.execute_notebook(
+            notebook,
             # papermill takes braces in a path for the names of parameters.
-            *(str(path).replace("{", "{{").replace("}", "}}") for path in (source, target)),
-            # Every key, set or not, so that nothing saved in the chapter's own cell can leak in.
-            {"profile": None} | notebook_parameters(params),
+            str(target).replace("{", "{{").replace("}", "}}"),
+            notebook_parameters(params),
             progress_bar=False,
             request_save_on_cell_execute=False,
             stderr_file=sys.stderr,
-            kernel_manager_class=OwnKernel,
+            km=kernel,
             # A kernel is interrupted as it shuts down, and sometimes logs that as an error.
             extra_arguments=["--log-level=CRITICAL"],
         )
@@ -82,30 +117,7 @@ def execute_chapter(source: Path, target: Path, params: Parameters) -> None:
     for cell in notebook.cells:
         cell.metadata.pop("papermill", None)
         cell.metadata.pop("execution", None)
-    _write_settings_into_first_cell(notebook, params)
+        if "outputs" in cell:  # progress bars, and warnings that name files of this machine
+            cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
+    write_settings(notebook, public_settings(params))
     nbformat.write(notebook, target)
-
-
-def _write_settings_into_first_cell(notebook: nbformat.NotebookNode, params: Parameters) -> None:
-    """papermill's cell sets every key, and so would undo whatever a reader edits above it."""
-    own, injected = (
-        next(cell for cell in notebook.cells if tag in cell.metadata.get("tags", []))
-        for tag in ("parameters", "injected-parameters")
-    )
-    profile, _ = nearest_profile(params)
-    start = notebook_parameters(load_parameters(profile, {}))
-    changes = {"profile": profile} | {
-        key: "" if value is None else value
-        for key, value in notebook_parameters(params).items()
-        if value != start[key]
-    }
-    offered = re.findall(_ASSIGNMENT, own.source)
-    own.source = re.sub(
-        _ASSIGNMENT, lambda line: f"{line[1]} = {_literal(changes.get(line[1]))}", own.source
-    )
-    if rest := [f"{key} = {_literal(v)}" for key, v in changes.items() if key not in offered]:
-        heading = "# This run's other settings. Delete this cell to open another study."
-        injected.source = "\n".join([heading, *rest])
-        injected.metadata.tags.append("remove-cell")
-    else:
-        notebook.cells.remove(injected)

@@ -2,24 +2,23 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from hlu_utils.evaluation.metrics import METRICS
+from hlu_utils.evaluation.metrics import METRICS, Metric
 from hlu_utils.evaluation.statistics import t_interval
-from hlu_utils.labels.assigners import ASSIGNERS, Ranker
+from hlu_utils.labels.agreement import wrong_votes
 from hlu_utils.labels.dilution import other_classes, select_pool
 from hlu_utils.labels.schemes import is_built_in, scheme_named, title_of
-from hlu_utils.models.settings import METHODS
-from hlu_utils.report import across
-from hlu_utils.report.cards import card, is_disputed
-from hlu_utils.report.figures.colours import colour_of
+from hlu_utils.models.settings import method_title
+from hlu_utils.report.cards import card
+from hlu_utils.report.figures.style import colour_of
 from hlu_utils.report.site import EXPLORER
-from hlu_utils.report.wording import count, training_scale
-from hlu_utils.study.parameter_sources import matching_profile
-from hlu_utils.study.plan import labelling_of
+from hlu_utils.report.titles import STUDIES
+from hlu_utils.study import findings
 from hlu_utils.study.results import Results
 from hlu_utils.study.study import Study
 
@@ -36,13 +35,11 @@ def write_explorer(studies: Sequence[Study], folder: Path) -> None:
 
 def _pool(study: Study) -> dict[str, Any]:
     dataset, params, labels = study.dataset, study.params, study.data.labels
-    scores, disputed = study.quality_scores(), is_disputed(dataset)
-    kmeans = ASSIGNERS["kmeans"]
-    assert isinstance(kmeans, Ranker)
-    material = study.inputs.material(labelling_of("nss_dilution", params, dataset), labels, seed=0)
-    added = other_classes(labels, kmeans.rank(material))[:, :2]
-    rows = np.random.default_rng(0).permutation(len(labels))[:SAMPLE]
-    rows = rows[np.lexsort((rows, -scores[rows]))]
+    scores, disputed = study.quality_scores(), wrong_votes(study.data.votes, labels) > 0
+    added, rows = (
+        other_classes(labels, study.nearest_classes())[:, :2],
+        fair_sample(scores, disputed),
+    )
 
     steps = []
     for percent in range(101):
@@ -66,6 +63,17 @@ def _pool(study: Study) -> dict[str, Any]:
     }
 
 
+def fair_sample(scores: np.ndarray, disputed: np.ndarray) -> list[int]:
+    """An image from each stretch of the ranking, so that any pool has its share of disputes."""
+    rng, rows, owed = np.random.default_rng(0), [], 0.0
+    for stretch in np.array_split(np.argsort(-scores, kind="stable"), min(SAMPLE, len(scores))):
+        owed += disputed[stretch].mean()
+        fitting = stretch[disputed[stretch] == (owed >= 0.5)]
+        rows.append(int(rng.choice(fitting if len(fitting) else stretch)))
+        owed -= disputed[rows[-1]]
+    return rows
+
+
 def _reading(pool: np.ndarray, disputed: np.ndarray) -> str:
     inside = pool > 0
     text = f"The pool holds {inside.sum():,} of all {len(pool):,} training images"
@@ -81,38 +89,31 @@ def _reading(pool: np.ndarray, disputed: np.ndarray) -> str:
 def _results(study: Study) -> Iterator[dict[str, Any]]:
     """One entry per checkpoint, whose `views` are nested by metric, method and shift."""
     params, records = study.params, study.records()
-    kind = across.STUDIES.get(matching_profile(params) or "")
-    name = f"The {kind} study" if kind else "This book's study"
+    kind = STUDIES.get(findings.name_of(study))
+    name = f"{kind} study" if kind else "This book's study"
     for checkpoint in sorted(params.checkpoints):
         per_seed = Results(records, study.inputs, checkpoint).per_seed
         views: dict[str, dict] = {}
-        for key, metric in METRICS.items():
-            for test_set, shift in _SHIFTS.items():
-                found = per_seed[(per_seed.test_set == test_set) & np.isfinite(per_seed[key])]
-                for (method, scheme), values in found.groupby(["method", "scheme"], sort=False)[
-                    key
-                ]:
-                    by_shift = views.setdefault(metric.title, {}).setdefault(
-                        METHODS[method].title, {}
-                    )
-                    row = _row(scheme, metric.scale * values.to_numpy(), metric.scale)
-                    by_shift.setdefault(shift, []).append(row)
+        for (key, metric), (test_set, shift) in product(METRICS.items(), _SHIFTS.items()):
+            found = per_seed[(per_seed.test_set == test_set) & np.isfinite(per_seed[key])]
+            for (method, scheme), values in found.groupby(["method", "scheme"], sort=False)[key]:
+                by_shift = views.setdefault(metric.title, {}).setdefault(method_title(method), {})
+                by_shift.setdefault(shift, []).append(_row(scheme, values.to_numpy(), metric))
         epoch = f", {checkpoint} epoch" if len(params.checkpoints) > 1 else ""
         yield {
             "title": name + epoch,
-            "scale": f"Data: {study.dataset.source.title}. Measured "
-            f"{training_scale(params, len(study.data))}, with {count(len(params.seeds), 'seed')}.",
+            "scale": f"Data: {study.dataset.source.title}. Tested {findings.scale(study)}.",
             "schemes": {scheme: _scheme(scheme) for scheme in per_seed.scheme.unique()},
             "views": views,
         }
 
 
-def _row(scheme: str, values: np.ndarray, scale: int) -> list:
+def _row(scheme: str, values: np.ndarray, metric: Metric) -> list:
     """The scheme; its mean and the ends of its interval, as text; and each seed's value."""
-    found, digits = t_interval(values), 1 if scale == 100 else 3
-    ends = (found.effect, found.low, found.high)
+    found, digits = t_interval(values), 1 if metric.scale == 100 else 3
+    ends = metric.scale * np.clip([found.effect, found.low, found.high], *metric.bounds)
     texts = ["" if np.isnan(value) else f"{value:.{digits}f}" for value in ends]
-    return [scheme, *texts, values.round(digits + 1).tolist()]
+    return [scheme, *texts, (metric.scale * values).round(digits + 1).tolist()]
 
 
 def _scheme(name: str) -> dict[str, str]:

@@ -25,12 +25,6 @@ def plain(text: object) -> str:
     return text if escaped == text else f'<span class="{NOT_MATH}">{escaped}</span>'
 
 
-def term(text: str, heading: str = "") -> str:
-    """A link to the glossary's entry of that heading, which by default is the text itself."""
-    anchor = re.sub(r"[^\w -]", "", (heading or text).lower()).replace(" ", "-")
-    return f"[{text}](../book/glossary.md#{anchor})"
-
-
 def html_table(frame: pd.DataFrame) -> str:
     """On one line, so that it is one HTML block inside Markdown too."""
     with pd.option_context("display.max_colwidth", None):

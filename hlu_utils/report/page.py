@@ -2,93 +2,142 @@
 
 import html
 import re
-from collections.abc import Mapping
+from base64 import b64encode
 from io import BytesIO
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pandas as pd
-from IPython.display import Image, Markdown, display
+from IPython.display import Markdown, display
 from matplotlib.figure import Figure
 
-from hlu_utils.report.markup import NOT_MATH, html_table
-from hlu_utils.report.wording import scale_note
-from hlu_utils.study.parameter_sources import matching_profile
+from hlu_utils.evaluation.verdicts import NOT_RUN
+from hlu_utils.report import across, figures, result_files, tables
+from hlu_utils.report.markup import NOT_MATH, html_table, plain
+from hlu_utils.runs.folder import write_files
+from hlu_utils.study import findings
+from hlu_utils.study.parameter_sources import nearest_profile
 from hlu_utils.study.study import Study
 
 STYLE = Path(__file__).with_name("book.mplstyle")
 _PIXELS_PER_INCH = 112  # on a wide screen, where this makes a figure's text as large as the prose
+_MOST_CHANGES = 4
+_SEEDS_ALONE = "An asterisk or a dashed line marks an interval that allows for the seeds alone."
 
 
-def begin(study: Study) -> None:
-    """Take on the book's style, and say what the chapter's results rest on."""
-    plt.style.use(STYLE)
-    note(scale_note(study))
+def scale_line(study: Study) -> str:
+    """The one sentence that says what a page's own results rest on."""
+    params, (profile, keys) = study.params, nearest_profile(study.params)
+    values = params.model_dump(mode="json")
+    changes = [f"`{key}` = {plain(values[key])}" for key in keys]
+    if len(keys) > _MOST_CHANGES or params.images:  # a book names none of its owner's folders
+        changes = [f"{len(keys)} changes"]
+    settings = f"Profile `{profile}`" + (f" with {', '.join(changes)}" if keys else "")
+    seeds = f"{len(params.seeds)} seed{'s' * (len(params.seeds) > 1)}"
+    tested = f"{findings.scale(study)}, {params.checkpoints[0]} epoch, {seeds}"
+    return f"{study.dataset.source.heading}. {settings}: {tested}."
 
 
-def say(*paragraphs: str) -> None:
-    """Markdown. Anything that a user named must have gone through `markup.plain`."""
-    if any(paragraphs):
-        display(Markdown("\n\n".join(paragraph for paragraph in paragraphs if paragraph)))
+def file_bytes(drawn: Figure, kind: str) -> bytes:
+    """Without a date or a version, so that the same figure gives the same file."""
+    undated = {"png": {"Software": None}, "pdf": {"CreationDate": None}}[kind]
+    drawn.savefig(file := BytesIO(), format=kind, metadata=undated)
+    return file.getvalue()
 
 
-def note(text: str) -> None:
-    say(f"> {text}")
+class Page:
+    """Shows a chapter's figures and tables, and saves each figure as a PDF file too."""
 
+    def __init__(self, study: Study, chapter: int) -> None:
+        self.study, self.chapter = study, chapter
+        plt.style.use(STYLE)
 
-def bullets(*items: str) -> None:
-    say("\n".join(f"- {item}" for item in items if item))
+    def note(self, markdown: str) -> None:
+        """Anything that a user named must have gone through `markup.plain`."""
+        display(Markdown(f"> {markdown}"))
 
+    def scale(self) -> None:
+        self.note(f"This run: {scale_line(self.study)}")
 
-def save(drawn: Figure, target: Path | BytesIO) -> None:
-    drawn.savefig(target, format="png", metadata={"Software": None})
-    plt.close(drawn)
+    def has_disputes(self) -> bool:
+        """Says so if it has none, for the sections that need them."""
+        data = self.study.data
+        is_disputed = data.votes.sum(axis=1) > data.votes[range(len(data)), data.labels]
+        if is_disputed.all() or not is_disputed.any():
+            self.note("Not shown: it needs images with a wrong vote, and images without one.")
+            return False
+        return True
 
-
-def figure(drawn: Figure, caption: str) -> None:
-    """The caption's first sentence says what is drawn, and is also the alternative text."""
-    save(drawn, png := BytesIO())
-    width = round(drawn.get_figwidth() * _PIXELS_PER_INCH)
-    display(Image(png.getvalue(), width=width, alt=re.split(r"(?<=\.) ", caption)[0]))
-    _caption(caption)
-
-
-def table(frame: pd.DataFrame, caption: str = "") -> None:
-    """Cells are shown as text, so format numbers first."""
-    display({"text/html": html_table(frame), "text/plain": frame.to_string()}, raw=True)
-    if caption:
+    def figure(self, drawn: Figure, caption: str) -> None:
+        """The caption's first sentence is also the alternative text, and names the file."""
+        summary = re.split(r"(?<=\.) ", caption)[0]
+        name = "-".join([f"{self.chapter:02}", *re.findall(r"\w+", summary.lower())[:12]])
+        shown = {"width": round(drawn.get_figwidth() * _PIXELS_PER_INCH), "alt": summary}
+        png = b64encode(file_bytes(drawn, "png")).decode()
+        drawn.set_layout_engine("none")  # it is laid out by now
+        pdf = file_bytes(drawn, "pdf")
+        plt.close(drawn)
+        display({"image/png": png}, metadata={"image/png": shown}, raw=True)
         _caption(caption)
+        write_files(self.study.params.output_dir / "figures", {f"{name}.pdf": pdf})
+
+    def gallery(self, rows: figures.Rows, caption: str) -> None:
+        """Each row is a heading, its images, and a text below each."""
+        if reason := self.study.dataset.source.why_no_pictures:
+            self.note(reason)
+        elif not rows:
+            self.note("Not shown: no image is of any of these kinds.")
+        else:
+            self.figure(figures.gallery(rows), caption)
+
+    def table(self, frame: pd.DataFrame, caption: str) -> None:
+        """Cells are shown as text, so format numbers first. An empty table is left out whole."""
+        if not frame.empty:
+            _html(f'<p class="hlu-title {NOT_MATH}">{html.escape(caption)}</p>{html_table(frame)}')
+
+    def aurocs(self, scored: pd.DataFrame, caption: str) -> None:
+        self.figure(figures.aurocs(scored), caption)
+        _folded("The numbers", tables.aurocs(scored))
+
+    def comparisons(self, compared: pd.DataFrame, caption: str) -> None:
+        """From a table of `Results.against`."""
+        if compared.empty:
+            self.note("Not shown: this study lacks the schemes to compare.")
+            return
+        self.figure(figures.differences(compared), caption)
+        _folded("The numbers", tables.comparisons(compared))
+        if reasons := max(compared.why_no_verdict, key=len):
+            self.note(f"No verdict: {reasons}.")
+
+    def evidence(self, verdicts: pd.DataFrame) -> None:
+        for claim, rows in verdicts[verdicts.verdict != NOT_RUN].groupby("claim", sort=False):
+            _folded(str(claim), tables.evidence(rows))
+
+    def verdict_map(self, verdicts: pd.DataFrame) -> None:
+        """The site prefers Markdown, and JupyterLab, which could not follow the links, HTML."""
+        linked, alone = (across.verdict_map(verdicts, with_links) for with_links in (True, False))
+        display({"text/markdown": linked, "text/html": alone}, raw=True)
+
+    def save_table_one(self) -> None:
+        folder = result_files.write_table_one(self.study)
+        names = ("table1.csv", "table1.tex", "metrics.csv")
+        links = ", ".join(f"{{download}}`{name} <results/{name}>`" for name in names)
+        place = folder.relative_to(self.study.params.output_dir).as_posix()
+        saved = f"<p>Saved in the output folder, in <code>{place}/</code>: {', '.join(names)}.</p>"
+        display({"text/markdown": f"Download: {links}.", "text/html": saved}, raw=True)
 
 
-def tabs(frames: Mapping[str, pd.DataFrame], caption: str) -> None:
-    """Tabs in the book. JupyterLab, which prefers HTML, shows one table below the other."""
-    tables = {title: html_table(frame) for title, frame in frames.items()}
-    items = "".join(f":::{{tab-item}} {title}\n{body}\n:::\n" for title, body in tables.items())
-    stacked = "".join(f"<h4>{title}</h4>{body}" for title, body in tables.items())
-    display({"text/markdown": f"::::{{tab-set}}\n{items}::::", "text/html": stacked}, raw=True)
-    _caption(caption)
-
-
-def downloads(*names: str) -> None:
-    """Links to files of the results folder."""
-    links = ", ".join(f"{{download}}`{name} <results/{name}>`" for name in names)
-    saved = f"<p>Saved in the output folder, under <code>results/</code>: {', '.join(names)}.</p>"
-    display({"text/markdown": f"Download: {links}.", "text/html": saved}, raw=True)
-
-
-def rerun(study: Study, chapter: str) -> None:
-    """The command that executes the chapter with this study's parameters."""
-    if profile := matching_profile(study.params):
-        advice = "The program papermill executes a notebook from the command line:"
-        words = f"notebooks/{chapter}.ipynb out.ipynb -p profile {profile}"
-    else:
-        advice = (
-            "Download this chapter into the folder where you ran `hlu`, and put your parameter "
-            "file in place of `my_study.yaml`:"
-        )
-        words = f"{chapter}.ipynb out.ipynb -p profile my_study.yaml"
-    say(advice, f"```bash\npapermill {words}\n```")
+def _html(text: str) -> None:
+    display({"text/html": text}, raw=True)
 
 
 def _caption(text: str) -> None:
-    display({"text/html": f'<p class="hlu-caption {NOT_MATH}">{html.escape(text)}</p>'}, raw=True)
+    _html(f'<p class="hlu-caption {NOT_MATH}">{html.escape(text)}</p>')
+
+
+def _folded(summary: str, frame: pd.DataFrame) -> None:
+    is_marked = frame.iloc[:, 0].str.endswith("*").any()
+    key = f'<p class="hlu-caption">{_SEEDS_ALONE}</p>' * int(is_marked)
+    _html(
+        f'<details class="hlu-more"><summary>{summary}</summary>{html_table(frame)}{key}</details>'
+    )

@@ -1,45 +1,47 @@
 """The project's source as one file that pip can install, from a checkout or an installed wheel."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import nbformat
 
 from hlu_utils import shipped
+from hlu_utils.report.opening_cell import write_settings
 
 NAME = "hlu-companion"
-# By name, since a checkout may also hold its owner's data and notebooks.
-_PARTS = (
-    "pyproject.toml", "environment.yml", "Makefile", "README.md", "LICENSE", "CITATION.cff",
-    "THIRD_PARTY_NOTICES.md", "notebooks/[0-9][0-9]_*.ipynb", "params/*.yaml", "book/**/*",
-    "tools/*.py", "benchmarks/*.py", "tests/**/*",
-)  # fmt: skip
-_RUNS = ("book/published/results/", "book/published/chapters/")
+# Most of the size, and only a book that rests on the published runs needs them.
+_BULK = (
+    "book/published/results/predictions/",
+    "book/published/results/arrays/",
+    "book/published/chapters/",
+)
 
 
-def _files() -> Iterator[tuple[Path, str]]:
-    package, root = Path(shipped.__file__).resolve().parent, shipped.BOOK.parent
-    for folder, patterns in ((package.parent, [f"{package.name}/**/*"]), (root, _PARTS)):
-        for path in sorted(path for pattern in patterns for path in folder.glob(pattern)):
-            name = path.relative_to(folder)
-            is_left_over = any(p.startswith((".", "__pycache__", "bundled")) for p in name.parts)
-            if path.is_file() and not is_left_over:
-                yield path, name.as_posix()
+def _files() -> dict[str, Path]:
+    """The package's code as it runs here, and of all else only the files that we ship."""
+    files = {name: shipped.ROOT / name for name in shipped.RELEASE["files"]}
+    home = shipped.PACKAGE.parent
+    code = [path.relative_to(home).as_posix() for path in sorted(shipped.PACKAGE.rglob("*.py"))]
+    names = [name for name in code if "/." not in name and "/bundled/" not in name]
+    files |= {name: home / name for name in (*names, *shipped.RELEASE["package_data"])}
+    return {name: path for name, path in files.items() if path.is_file()}
 
 
 def write_archive(folder: Path, with_published_runs: bool) -> None:
-    """The published runs are most of its size, and only a book that rests on them needs them."""
     with ZipFile(folder / f"{NAME}.zip", "w", ZIP_DEFLATED, strict_timestamps=False) as archive:
-        for path, name in _files():
+        for profile, text in shipped.RELEASE["profiles"].items():  # without her edits
+            archive.writestr(f"{NAME}/params/{profile}.yaml", text)
+        for name, path in _files().items():
             if name.startswith("notebooks/"):
-                archive.writestr(f"{NAME}/{name}", _without_outputs(path))
-            elif with_published_runs or not name.startswith(_RUNS):
-                archive.write(path, f"{NAME}/{name}")
+                archive.writestr(f"{NAME}/{name}", _as_shipped(path))
+            elif with_published_runs or not name.startswith(_BULK):
+                archive.write(path, f"{NAME}/{name}", compresslevel=3)
 
 
-def _without_outputs(path: Path) -> str:
+def _as_shipped(path: Path) -> str:
+    """Without the outputs and the settings that a reader may have saved in it."""
     notebook = nbformat.read(path, 4)
+    write_settings(notebook, {"profile": "demo"})
     for cell in notebook.cells:
         if cell.cell_type == "code":
             cell.update(outputs=[], execution_count=None)

@@ -1,131 +1,145 @@
-"""Results as tables for the page, for spreadsheets and for LaTeX."""
+"""Results as tables of text, ready for a page."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import pandas as pd
 
+from hlu_utils.data.dataset import Dataset
+from hlu_utils.evaluation import verdicts as rules
+from hlu_utils.evaluation.claims import PREMISE, deciding
 from hlu_utils.evaluation.metrics import METRICS, PAPER_METRICS
-from hlu_utils.labels.assigners import ASSIGNERS
+from hlu_utils.labels.agreement import annotator_agreement, krippendorff_alpha
 from hlu_utils.labels.schemes import PAPER_SCHEMES, title_of
-from hlu_utils.labels.selectors import SELECTORS
-from hlu_utils.labels.semantic import TEACHERS
-from hlu_utils.models.settings import METHODS
-from hlu_utils.report.markup import latex
-from hlu_utils.report.wording import TEST_SETS, number
-from hlu_utils.study.results import Results
+from hlu_utils.models.settings import method_title
+from hlu_utils.report.titles import REFERENCES, SCORES, STUDIES, TEST_SETS, number
 
 PLUS_MINUS = " ±\N{NO-BREAK SPACE}"  # a phone may break the line before the sign
-_AUDIT_ROWS = {
-    "nss_rgb": "BRISQUE, true channel order",
-    "nss_bgr": "BRISQUE, red and blue swapped",
-    "nss_within_class": "BRISQUE, within each class",
-    "nss_upscaled": "BRISQUE, image enlarged",
-    "nss_features_fitted": "36 features, fitted (diagnostic)",
-    "class_alone": "The class alone (diagnostic)",
-    "jpeg_compression": "Heavy JPEG compression (diagnostic)",
-    "chance": "Chance",
-    "commonest_confusion": "The class's commonest confusion (diagnostic)",
-}
+_MOST_ANNOTATORS = 10
 
 
-def table_one_rows(table: pd.DataFrame, results: Results) -> pd.DataFrame:
-    """The paper's schemes and the reader's own; everything, if the study has neither."""
-    is_kept = ~table.scheme.isin(set(results.inputs.params.schemes) - set(PAPER_SCHEMES))
+def _frame(rows: dict[Any, dict[str, str]]) -> pd.DataFrame:
+    return pd.DataFrame(list(rows.values()), pd.Index(list(rows))).fillna("")
+
+
+def agreement(dataset: Dataset) -> pd.DataFrame:
+    """Krippendorff's alpha, then the annotators who agree least with the others."""
+    votes = dataset.annotated.votes
+    rows = {"All, beyond chance (alpha)": {"Agreement": f"{krippendorff_alpha(votes):.2f}"}}
+    if dataset.has_annotator_names:
+        found = annotator_agreement(dataset.annotations, votes).dropna()
+        for name, n, share in found.nsmallest(_MOST_ANNOTATORS, "agreement").itertuples():
+            rows[name] = {"Agreement": f"{share:.1%}", "Votes": f"{n:,}"}
+    return _frame(rows)
+
+
+def aurocs(scored: pd.DataFrame) -> pd.DataFrame:
+    return _frame({
+        (REFERENCES[row.reference], SCORES[row.selector]): {
+            "AUROC": _effect(row.auroc, row.low, row.high, "auroc"),
+            "Useful?": "diagnostic" if row.diagnostic else rules.premise_verdict(row.low, row.high),
+        }
+        for row in scored.itertuples()
+    })  # fmt: skip
+
+
+def assigners(matches: pd.Series) -> pd.DataFrame:
+    return matches.rename(SCORES).map("{:.1%}".format).to_frame("Wrong votes matched")
+
+
+def schemes(numbers: pd.DataFrame) -> pd.DataFrame:
+    """Any numbers with a row per scheme."""
+    return numbers.rename(index=title_of).map("{:.2f}".format)
+
+
+def of_the_paper(table: pd.DataFrame, built_in: Sequence[str]) -> pd.DataFrame:
+    """The rows of the paper's schemes and the reader's own; all, if the study has neither."""
+    is_kept = ~table.scheme.isin(set(built_in) - set(PAPER_SCHEMES))
     return table[is_kept] if is_kept.any() else table
 
 
-def mean_and_spread(values: pd.Series, metric: str) -> str:
-    mean, spread = number(values.mean(), metric), number(values.std(), metric)
-    return f"{mean}{PLUS_MINUS}{spread}" if spread else mean
-
-
-def summary(per_seed: pd.DataFrame, columns: Sequence[tuple[str, str]]) -> pd.DataFrame:
-    """A row per scheme (and method, if several) and a column per (test set, metric)."""
-    several_sets = len({test_set for test_set, _ in columns}) > 1
+def means(
+    per_seed: pd.DataFrame, test_set: str, metrics: Sequence[str] = PAPER_METRICS
+) -> pd.DataFrame:
+    """A row per method and scheme, with the mean and the standard deviation over the seeds."""
     rows = {}
-    for method in per_seed.method.unique():
-        for scheme, runs in per_seed[per_seed.method == method].groupby("scheme", sort=False):
-            rows[METHODS[method].title, title_of(str(scheme))] = {
-                METRICS[metric].title + (f", {TEST_SETS[test_set]}" * several_sets): (
-                    mean_and_spread(runs[metric][runs.test_set == test_set], metric)
+    for method, of_method in per_seed[per_seed.test_set == test_set].groupby("method", sort=False):
+        for scheme, runs in of_method.groupby("scheme", sort=False):
+            rows[method_title(str(method)), title_of(str(scheme))] = {
+                METRICS[metric].title: PLUS_MINUS.join(
+                    filter(None, (number(v, metric) for v in runs[metric].agg(["mean", "std"])))
                 )
-                for test_set, metric in columns
+                for metric in metrics
+                if runs[metric].notna().any()
             }
-    table = pd.DataFrame(list(rows.values()), index=pd.MultiIndex.from_tuples(rows))
-    return table if per_seed.method.nunique() > 1 else table.droplevel(0)
+    return _frame(rows)
 
 
-def table_one(results: Results) -> dict[str, pd.DataFrame]:
-    return {
-        TEST_SETS[test_set].capitalize(): summary(
-            table_one_rows(results.per_seed, results),
-            [(test_set, metric) for metric in PAPER_METRICS],
-        )
-        for test_set in ("rotation", "corruption", "clean")
-    }
+def _effect(effect: float, low: float, high: float, metric: str) -> str:
+    shown, start, end = (number(value, metric, "+") for value in (effect, low, high))
+    return f"{shown} ({start}\N{NO-BREAK SPACE}to\N{NO-BREAK SPACE}{end})" if start else shown
 
 
-def latex_table(parts: dict[str, pd.DataFrame]) -> str:
-    first = next(iter(parts.values()))
-    names, width = first.index.nlevels, first.index.nlevels + len(first.columns)
-
-    def line(cells: Sequence[str]) -> str:
-        return " & ".join(latex(cell).replace(PLUS_MINUS, r" $\pm$ ") for cell in cells) + r" \\"
-
-    lines = [r"% Mean and standard deviation over seeds. Needs \usepackage{booktabs}."]
-    lines += [rf"\begin{{tabular}}{{{'l' * names}{'r' * len(first.columns)}}}", r"\toprule"]
-    lines.append(line([*["Method", "Scheme"][-names:], *first.columns]))
-    for title, part in parts.items():
-        lines += [r"\midrule", rf"\multicolumn{{{width}}}{{l}}{{\textbf{{{latex(title)}}}}} \\"]
-        lines += [line(row) for row in part.reset_index().to_numpy().tolist()]
-    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
+def _marked_effect(row: Any) -> str:
+    return _effect(row.effect, row.low, row.high, row.metric) + "*" * (row.interval_over == "seeds")
 
 
-def selector_title(row: str) -> str:
-    """Of a row of an audit: a selector or assigner, perhaps with its source, or a diagnostic."""
-    titles = {
-        name: piece.title for table in (ASSIGNERS, SELECTORS) for name, piece in table.items()
-    }
-    titles |= {
-        f"{name}_{source}": f"{title} ({teacher.title})"
-        for name, title in titles.items()
-        for source, teacher in TEACHERS.items()
-    }
-    return (titles | _AUDIT_ROWS)[row]
+def sides(row: Any) -> str:
+    """What a row sets against what."""
+    scheme, baseline = title_of(row.scheme), title_of(row.baseline)
+    if row.method == row.baseline_method:
+        return f"{scheme} against {baseline}"
+    first, second = method_title(row.method), method_title(row.baseline_method)
+    if row.scheme == row.baseline:
+        return f"{first} against {second}"
+    return f"{scheme}, {first}, against {baseline}, {second}"
 
 
-def comparison_title(comparison: str, metric: str, method: str) -> str:
-    """'human_noise/duq - human_noise' in 'brier' is 'DUQ against Vanilla: Brier score'."""
-    first, _, second = comparison.partition(" - ")
-    if not second:
-        return "BRISQUE: AUROC"
-    title = METHODS[method].title
-    if "/" in first:
-        return f"{title} against Vanilla: {METRICS[metric].noun}"
-    return f"{title_of(first)} against {title_of(second)}: {METRICS[metric].noun}, {title}"
+def comparisons(compared: pd.DataFrame) -> pd.DataFrame:
+    """From a table of `Results.against`."""
+    return _frame({
+        (sides(row), f"{TEST_SETS[row.test_set]}, {METRICS[row.metric].noun}"): {
+            "Effect": _marked_effect(row),
+            "Verdict": rules.direction(row.low, row.high, row.why_no_verdict),
+        }
+        for row in compared.itertuples()
+    })  # fmt: skip
 
 
-def claim_details(verdicts: pd.DataFrame) -> pd.DataFrame:
+def evidence(verdicts: pd.DataFrame) -> pd.DataFrame:
+    """Every comparison in these rows of verdicts.csv, each named by what sets it apart."""
     rows = {}
     for row in verdicts.itertuples():
-        sign = "" if row.metric == "auroc" else "+"
-        effect, low, high = (number(v, row.metric, sign) for v in (row.effect, row.low, row.high))
-        interval = f"{low} to {high}".replace(" ", "\N{NO-BREAK SPACE}") if low else ""
-        interval += "*" if row.interval_over == "seeds" else ""
-        name = comparison_title(row.comparison, row.metric, row.method)
-        rows[row.claim, name] = [effect, interval, row.verdict]
-    columns = ["Effect", "95% interval", "Verdict"]
-    return pd.DataFrame(list(rows.values()), pd.MultiIndex.from_tuples(rows), columns)
+        group, details = "BRISQUE", ["AUROC"]
+        if row.claim != PREMISE:
+            group, details = sides(row), [TEST_SETS[row.test_set], METRICS[row.metric].noun]
+            is_plain = row.method == "vanilla" or row.method != row.baseline_method
+            details += [] if is_plain else [method_title(row.method)]
+            details += [f"{row.checkpoint} epoch"] * (verdicts.checkpoint.nunique() > 1)
+        rows[group, ", ".join(details)] = {"Effect": _marked_effect(row), "Verdict": row.verdict}
+    return _frame(rows)
 
 
-def claim_tabs(verdicts: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    """A table per shift, one for the verdicts that involve both or none, and so per checkpoint."""
-    shift = verdicts.test_set.map(TEST_SETS).fillna("other claims").str.capitalize()
-    if verdicts.checkpoint.nunique() > 1:
-        shift += ", " + verdicts.checkpoint + " epoch"
-    return {str(title): claim_details(rows) for title, rows in verdicts.groupby(shift, sort=False)}
+def standings(verdicts: pd.DataFrame) -> pd.DataFrame:
+    """One study's word on each claim, with the reasons where it has none."""
+    rows = {}
+    for claim, of_claim in deciding(verdicts).groupby("claim", sort=False):
+        rows[claim] = {"Verdict": (word := rules.standing(of_claim.verdict))}
+        if word in (rules.NO_VERDICT, rules.NOT_RUN):
+            rows[claim]["Why"] = of_claim.why_no_verdict[of_claim.verdict == word].iloc[0]
+    return _frame(rows)
 
 
-def headline_tests(rows: pd.DataFrame) -> pd.DataFrame:
+def headlines(verdicts: pd.DataFrame) -> pd.DataFrame:
+    rows = deciding(verdicts).dropna(subset="p_holm")
     adjusted = ["under 0.001" if p < 0.001 else f"{p:.3f}" for p in rows.p_holm]
-    return claim_details(rows).droplevel(0).iloc[:, :2].assign(**{"Adjusted p": adjusted})
+    return evidence(rows).assign(**{"Adjusted p": adjusted})
+
+
+def studies(published: pd.DataFrame) -> pd.DataFrame:
+    return _frame({
+        STUDIES.get(row.study, row.study): {
+            "Profile": row.study, "Tested": row.scale, "Seeds": str(row.seeds)
+        }
+        for row in published.itertuples()
+    })  # fmt: skip

@@ -3,9 +3,13 @@
 import shutil
 from pathlib import Path
 
-from hlu_utils.data.dataset import File
+from hlu_utils.runs.files import digest_of
 from hlu_utils.shipped import MARK
 
+_FIRST_BOOK = (
+    "0[1-9]_*", "_*/**/*", "guide/*.html", "index.html", "genindex.html", "glossary.html",
+    "references.html", "search.html", "searchindex.js", "objects.inv",
+)  # fmt: skip
 _AUDIT_FILES = ("labels.csv", "weights.csv", "annotators.csv", "report.html")
 # Format 1 left no mark on its tables, so they are known by how they begin.
 _TABLE_STARTS = {
@@ -20,7 +24,7 @@ _TABLE_STARTS = {
 
 def ledger_of(folder: Path) -> dict[str, list[str]]:
     unsigned = [*_book_files(folder), *_first_tables(folder)]
-    ledger = {name: [File.at(folder / name).digest] for name in unsigned}
+    ledger = {name: [digest_of(folder / name)] for name in unsigned}
     for receipts in folder.glob(".written/*"):
         ledger[receipts.name] = [receipt.name for receipt in receipts.iterdir()]
     if (audited := folder / "cache" / "audit-files.txt").exists():
@@ -37,12 +41,12 @@ def keep_notebooks(folder: Path, ledger_name: str) -> None:
 
 
 def _book_files(folder: Path) -> list[str]:
-    """The mark lists them. That of format 1 is empty, and stands for the whole folder."""
+    """The mark lists them. That of format 1 is empty, so they are known by their names."""
     if not (folder / MARK).exists():
         return []
-    everything = [path.relative_to(folder).as_posix() for path in folder.rglob("*")]
+    found = (path for pattern in _FIRST_BOOK for path in folder.glob(pattern))
     listed = (folder / MARK).read_text("utf-8").splitlines()
-    listed = listed or [name for name in everything if "/." not in f"/{name}"]
+    listed = listed or [path.relative_to(folder).as_posix() for path in found]
     return [name for name in (MARK, *listed) if (folder / name).is_file()]
 
 

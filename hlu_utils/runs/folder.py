@@ -8,10 +8,9 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from hlu_utils.data.dataset import File
 from hlu_utils.errors import InputError, first_few
 from hlu_utils.runs import before_ledgers
-from hlu_utils.runs.store import write_error, writing
+from hlu_utils.runs.files import digest_of, write_error, writing
 
 LEDGER = ".hlu-files.json"  # the digests of what we wrote into the folder, by name
 Ledger = dict[str, list[str]]
@@ -59,7 +58,7 @@ def _write(folder: Path, files: Mapping[str, bytes | Path], whole: bool, scratch
     for number, (name, content) in enumerate(files.items()):
         new = scratch / str(number)
         new.write_bytes(content.read_bytes() if isinstance(content, Path) else content)
-        written[name] = [File.at(new).digest]
+        written[name] = [digest_of(new)]
         # Windows cannot replace a table that is open in a spreadsheet, so leave what is the same.
         if not _is_ours(folder, name, written):
             changes[folder / name] = new
@@ -93,7 +92,7 @@ def _move_all_or_none(changes: Mapping[Path, Path]) -> None:
 
 def _is_ours(folder: Path, name: str, ledger: Ledger) -> bool:
     path = folder / name
-    return path.is_file() and File.at(path).digest in ledger.get(name, ())
+    return path.is_file() and digest_of(path) in ledger.get(name, ())
 
 
 def _read_ledger(folder: Path) -> Ledger:

@@ -15,11 +15,12 @@ import numpy as np
 from scipy.special import log_softmax
 
 from hlu_utils.data.dataset import Dataset
-from hlu_utils.evaluation.metrics import score
+from hlu_utils.evaluation.metrics import METRICS
 from hlu_utils.runs.conditions import Condition, Evaluation
+from hlu_utils.runs.files import writing
 from hlu_utils.runs.records import Record, find_record, truth_for
 from hlu_utils.runs.run import Run
-from hlu_utils.runs.store import Store, writing
+from hlu_utils.runs.store import Store
 
 # A size x is coded as round(steps * sqrt(x)), which is finest near 0, where most values lie.
 STEPS = {"gaps": 16, "clean": 32, "rotation": 128, "corruption": 128}
@@ -95,7 +96,7 @@ class Predictions:
         if not len(outputs[0]):
             return np.empty(0)
         truth = truth_for(chosen[0], data, len(outputs[0]))
-        means = np.mean([score(metric, log_p, *truth) for log_p in outputs], axis=0)
+        means = np.mean([METRICS[metric].of(log_p, *truth) for log_p in outputs], axis=0)
         return means if means.ndim else np.empty(0)
 
 

@@ -11,10 +11,11 @@ import numpy as np
 
 from hlu_utils.data.dataset import Dataset
 from hlu_utils.errors import InputError
-from hlu_utils.evaluation import metrics
+from hlu_utils.evaluation import metrics, scores
 from hlu_utils.runs.conditions import CLEAN, VALIDATION, Condition
+from hlu_utils.runs.files import writing
 from hlu_utils.runs.run import Run
-from hlu_utils.runs.store import Store, notice, writing
+from hlu_utils.runs.store import Store, notice
 
 FORMAT_VERSION = 2
 CONDITION_COLUMNS = ("checkpoint", "test_set", "condition", "level", "n")
@@ -36,7 +37,7 @@ def scores_of(predicted: Mapping[str, Mapping[Condition, np.ndarray]], dataset: 
     """From log probabilities by checkpoint and condition."""
     rows, reliability, after_tempering = [], {}, {}
     for checkpoint, outputs in predicted.items():
-        temperature = metrics.fit_temperature(outputs[VALIDATION], dataset.validation.labels)
+        temperature = scores.fit_temperature(outputs[VALIDATION], dataset.validation.labels)
         bins, softened = defaultdict(list), defaultdict(list)
         for condition, log_p in outputs.items():
             if condition == VALIDATION:
@@ -45,8 +46,8 @@ def scores_of(predicted: Mapping[str, Mapping[Condition, np.ndarray]], dataset: 
             values = metrics.mean_scores(RECORDED, log_p, labels, votes).values()
             rows.append([checkpoint, *condition, len(log_p), *values])
             if condition.is_averaged:
-                bins[condition.test_set].append(metrics.reliability_bins(log_p, labels))
-                soft = metrics.tempered(log_p, temperature)
+                bins[condition.test_set].append(scores.reliability_bins(log_p, labels))
+                soft = scores.tempered(log_p, temperature)
                 values = metrics.mean_scores(TEMPERED, soft, labels, votes).values()
                 softened[condition.test_set].append(list(values))
         reliability[checkpoint] = _columns(bins, np.sum, ("images", "confidence", "right"))

@@ -1,12 +1,10 @@
 """The output folder: files that appear whole or not at all, shared safely between processes."""
 
-import os
 import sys
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 from filelock import BaseFileLock, FileLock
@@ -14,41 +12,12 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from hlu_utils import shipped
-from hlu_utils.errors import HluError
+from hlu_utils.runs.files import writing
 from hlu_utils.runs.keys import key_of
-
-
-class WriteError(HluError):
-    pass
 
 
 def notice(message: str) -> None:
     tqdm.write(f"Notice: {message}", file=sys.stderr)
-
-
-@contextmanager
-def writing(path: Path) -> Iterator[BinaryIO]:
-    """Write `path` atomically. The caller holds a lock that covers it."""
-    partial = path.with_name(f"{path.name}.part")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with partial.open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    except OSError as error:
-        if partial.is_symlink() or partial.is_file():
-            partial.unlink()
-        raise write_error(path, error) from error
-
-
-def write_error(path: Path, error: OSError) -> WriteError:
-    # NumPy reports a full disk only as a short write, with no error number.
-    cause = error.strerror or f"the disk seems to be full ({error})"
-    if isinstance(error, PermissionError) and path.is_file():  # as Windows reports an open file
-        cause += ". If another program has it open, close it there"
-    return WriteError(f"Cannot write {path}: {cause}.")
 
 
 def kept_name(name: str, *args: Any, **kwargs: Any) -> str:

@@ -1,35 +1,37 @@
 """Parameters from a profile, a file, the command line or a notebook, all checked the same way."""
 
+import os
 from collections import Counter
-from collections.abc import Mapping
-from itertools import dropwhile, takewhile
+from collections.abc import Collection, Mapping
+from functools import cache
 from numbers import Real
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
-import numpy as np
 import yaml
 from pydantic import ValidationError
 
 from hlu_utils.errors import InputError
 from hlu_utils.named import suggestion
-from hlu_utils.shipped import NOTEBOOKS, PROFILES
+from hlu_utils.shipped import NOTEBOOKS, PROFILES, RELEASE
 from hlu_utils.study.parameters import RUNNING, Parameters
 
+BASE_NOTE = ".paths-start-from"  # beside a book's chapters: the folder in which it was made
 KEYS = ("profile", *Parameters.model_fields)
 OPTIONAL_KEYS = {key for key, field in Parameters.model_fields.items() if field.default is None}
 OPTIONAL_KEYS.remove("no_label")  # for which "" is an answer
 
 
 def base_folder() -> Path:
-    """JupyterLab starts a kernel in `notebooks/`, where paths still mean the project's root."""
+    """JupyterLab starts a kernel beside its notebook, but paths keep their meaning."""
     here = Path.cwd()
+    if (note := here / BASE_NOTE).exists():
+        return (here / os.fsdecode(note.read_bytes())).resolve()
     return here.parent if here.resolve() == NOTEBOOKS else here
 
 
 def profile_names() -> list[str]:
-    return sorted(path.stem for path in PROFILES.glob("*.yaml"))
+    return list(RELEASE["profiles"])
 
 
 def load_parameters(source: str | Path | None, overrides: Mapping[str, Any]) -> Parameters:
@@ -50,15 +52,21 @@ def load_parameters(source: str | Path | None, overrides: Mapping[str, Any]) -> 
         raise InputError(f"The parameters cannot be used:\n  {faults}") from None
 
 
+@cache
+def released_profile(name: str) -> Parameters:
+    """As it is shipped, whatever has become of its file."""
+    values = _read_text(RELEASE["profiles"][name], name)
+    start = dict(released_profile(values.pop("profile"))) if "profile" in values else {}
+    return Parameters(**start | values)
+
+
 def nearest_profile(params: Parameters) -> tuple[str, list[str]]:
     """The shipped profile that differs least, and those keys, apart from how it is run."""
     differences = {
-        name: [
-            k for k, v in load_parameters(name, {}) if k not in RUNNING and v != getattr(params, k)
-        ]
+        name: [k for k, v in released_profile(name) if k not in RUNNING and v != getattr(params, k)]
         for name in profile_names()
     }
-    # Another data set's profile would mislead, while the demonstration's values are the defaults.
+    # Another data set's profile would mislead, while the demonstration fixes little.
     fitting = [
         name for name, keys in differences.items() if "dataset" not in keys or name == "demo"
     ]
@@ -87,52 +95,47 @@ def parse_assignments(assignments: tuple[str, ...], flag: str = "--set") -> dict
     return values
 
 
-def notebook_values(namespace: Mapping[str, Any]) -> dict[str, Any]:
-    """The variables that bear a parameter's name, and all others of an opening parameters cell.
+def notebook_values(namespace: Mapping[str, Any], is_opening: bool) -> dict[str, Any]:
+    """The variables that bear a parameter's name and, while the notebook is opening, all others.
 
-    papermill only warns of a misspelt key. A namespace keeps the order in which its names were
-    first assigned, so whatever stands between the first parameter and the first import is one too.
+    papermill only warns of a misspelt key, so every plain variable must then be a parameter.
     """
-    names = [name for name in namespace if not name.startswith("_") and name not in ("In", "Out")]
-    early = takewhile(lambda name: not isinstance(namespace[name], ModuleType | type), names)
-    opening = set(dropwhile(lambda name: name not in KEYS, early))
-    return {
-        name: value
-        for name, value in namespace.items()
-        if name in opening or (name in KEYS and _is_plain(value))
-    }
+    if is_opening and (unset := namespace.get("__annotations__", {}).keys() - namespace.keys()):
+        raise InputError(f"{min(unset)} has no value. Give it one with =, and not with a colon.")
+    plain = {name: value for name, value in namespace.items() if _is_plain(value)}
+    hers = {name for name in plain if not name.startswith("_") and name != "In"}
+    return {name: plain[name] for name in plain if name in (hers if is_opening else KEYS)}
 
 
 def _is_plain(value: Any) -> bool:
     """A notebook's own `images` or `annotations` is no parameter."""
-    entries = value if isinstance(value, list | tuple | range | np.ndarray) else [value]
+    is_list = isinstance(value, Collection) and not isinstance(value, Mapping)
+    entries = value if is_list and getattr(value, "ndim", 1) == 1 else [value]
     return all(isinstance(entry, str | Real | Path | None) for entry in entries)
 
 
 def _read_source(source: str | Path, within: tuple[Path, ...] = ()) -> dict[str, Any]:
     path = base_folder() / Path(source).expanduser()
     if not path.is_file():
-        if str(source) not in profile_names():
-            raise InputError(
-                f"{source} is neither a file nor a profile. "
-                + suggestion(path.stem, profile_names())
-            )
         path = PROFILES / f"{source}.yaml"
+    if not path.is_file():
+        advice = suggestion(Path(source).stem, profile_names())
+        raise InputError(f"{source} is neither a file nor a profile. {advice}")
     if path in within:
         raise InputError(f"{path} names itself as its profile")
-    written = _read_file(path)
+    try:
+        written = _read_text(path.read_text(encoding="utf-8-sig"), path)
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     values = _without_none(written) | _emptied(written)
     if "profile" in values:
         return _read_source(str(values.pop("profile")), (*within, path)) | values
     return values
 
 
-def _read_file(path: Path) -> dict[str, Any]:
+def _read_text(text: str, path: str | Path) -> dict[str, Any]:
     try:
-        text = path.read_text(encoding="utf-8-sig")
         values, tree = yaml.safe_load(text), yaml.compose(text)
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except yaml.YAMLError as error:
         raise InputError(f"{path} is not valid YAML: {error}") from None
     if values is None or tree is None:

@@ -1,4 +1,4 @@
-"""Every parameter of a study, with its meaning and range. The defaults are the demonstration's."""
+"""Every parameter of a study, with its meaning and range."""
 
 import re
 from collections.abc import Iterable

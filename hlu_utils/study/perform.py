@@ -16,11 +16,12 @@ from threadpoolctl import threadpool_limits
 from hlu_utils import __version__
 from hlu_utils.errors import HluError
 from hlu_utils.evaluation import memorisation
-from hlu_utils.evaluation.metrics import is_right
+from hlu_utils.evaluation.scores import is_right
 from hlu_utils.models import devices
 from hlu_utils.models.training import Trainer, best_epoch
 from hlu_utils.runs import records
 from hlu_utils.runs.conditions import images_to_predict
+from hlu_utils.runs.files import writing
 from hlu_utils.runs.keys import plain
 from hlu_utils.runs.predictions import (
     is_done,
@@ -29,7 +30,7 @@ from hlu_utils.runs.predictions import (
     write_predictions,
 )
 from hlu_utils.runs.run import Run
-from hlu_utils.runs.store import notice, writing
+from hlu_utils.runs.store import notice
 from hlu_utils.study.inputs import Inputs
 from hlu_utils.study.own.index import load_array
 from hlu_utils.study.own_code import OwnCode, seeded_globals

@@ -7,9 +7,10 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from hlu_utils.evaluation.claims import SHIFTS, why_no_verdict
+from hlu_utils.evaluation.claims import SHIFTS
 from hlu_utils.evaluation.metrics import METRICS, mean_scores
 from hlu_utils.evaluation.statistics import Interval, t_interval
+from hlu_utils.evaluation.verdicts import why_no_verdict
 from hlu_utils.models.settings import NO_CHECKPOINT, PREDICTOR
 from hlu_utils.runs.predictions import Predictions
 from hlu_utils.runs.records import RECORDED, TEMPERED, Record, stored_checkpoint, truth_for
@@ -99,15 +100,6 @@ class Results:
             lambda _, record: (
                 _as_numbers(row) | {"epoch": epoch, "is_best": epoch == record["best_epoch"]}
                 for epoch, row in enumerate(record["curve"], start=1)
-            )
-        )
-
-    def reliability(self) -> pd.DataFrame:
-        return self._table(
-            lambda run, record: (
-                {"bin": number, **dict(zip(bins, values, strict=True)), "test_set": test_set}
-                for test_set, bins in record["reliability"][self._stored_checkpoint(run)].items()
-                for number, values in enumerate(zip(*bins.values(), strict=True))
             )
         )
 

@@ -9,6 +9,7 @@ from PIL import Image
 
 from hlu_utils.data.dataset import Dataset
 from hlu_utils.evaluation import premise
+from hlu_utils.evaluation.premise import Reference
 from hlu_utils.evaluation.statistics import Interval, auroc_interval
 from hlu_utils.labels.agreement import wrong_votes
 from hlu_utils.labels.assigners import ASSIGNERS, Ranker
@@ -18,41 +19,28 @@ from hlu_utils.labels.material import Material
 from hlu_utils.labels.selectors import SELECTORS
 from hlu_utils.study.inputs import Inputs, Split
 from hlu_utils.study.plan import filled_in, labelling_of
+from hlu_utils.study.study import Study
 
-REFERENCES: dict[str, Split] = {"annotator_errors": "annotated", "test_votes": "test"}
-COLUMNS = ["selector", "reference", "diagnostic", "auroc", "low", "high"]
-COLUMNS += ["pool_precision", "base_rate"]
 UPSCALED_SIDE = 128
+Scores = dict[str, np.ndarray]
 
 
-def hard_images(dataset: Dataset) -> dict[str, np.ndarray]:
-    """Per reference that the data can supply, which images people found hard."""
-    found = {
-        "annotator_errors": wrong_votes(dataset.annotated.votes, dataset.annotated.labels) > 0,
-        "test_votes": premise.is_uncertain(dataset.test.votes),
+def references_of(dataset: Dataset) -> dict[Split, Reference]:
+    """Which images people found hard, for each split whose votes show that."""
+    annotated, test = dataset.annotated, dataset.test
+    erred = wrong_votes(annotated.votes, annotated.labels) > 0
+    found: dict[Split, Reference] = {
+        "annotated": Reference("annotator_errors", erred, annotated.labels),
+        "test": Reference("test_votes", premise.is_uncertain(test.votes), test.labels),
     }
-    return {name: is_hard for name, is_hard in found.items() if is_hard.any() and not is_hard.all()}
+    return {split: each for split, each in found.items() if np.ptp(each.is_hard.astype(int))}
 
 
 def brisque_auroc(inputs: Inputs) -> Interval:
-    if (is_hard := hard_images(inputs.dataset).get("annotator_errors")) is None:
+    if not (reference := references_of(inputs.dataset).get("annotated")):
         return Interval(np.nan, np.nan, np.nan, 0)
-    return auroc_interval(inputs.quality_scores("annotated", inputs.params.channel_order), is_hard)
-
-
-def class_alone(dataset: Dataset) -> Interval:
-    """The AUROC for annotators' errors of knowing only the class."""
-    is_hard = hard_images(dataset)["annotator_errors"]
-    return auroc_interval(premise.class_alone_scores(dataset.annotated.labels, is_hard), is_hard)
-
-
-def _labellings(inputs: Inputs) -> list[Labelling]:
-    return [labelling_of(scheme, inputs.params, inputs.dataset) for scheme in inputs.params.schemes]
-
-
-def probability_sources(inputs: Inputs) -> list[str]:
-    """The models that the study's schemes take probabilities from."""
-    return sorted({labelling.source for labelling in _labellings(inputs) if labelling.source})
+    scores = inputs.quality_scores("annotated", inputs.params.channel_order)
+    return auroc_interval(scores, reference.is_hard)
 
 
 def clean_material(
@@ -64,13 +52,17 @@ def clean_material(
     return inputs.material(labelling, inputs.dataset.train.labels, seed, split)
 
 
-def _audited(inputs: Inputs, table: Mapping[str, Any], used: set) -> list[tuple[str, str, str]]:
+def _labellings(inputs: Inputs) -> list[Labelling]:
+    return [labelling_of(scheme, inputs.params, inputs.dataset) for scheme in inputs.params.schemes]
+
+
+def _in_use(inputs: Inputs, table: Mapping[str, Any], used: set) -> list[tuple[str, str, str]]:
     """Row name, piece and source: the pieces in use, then those that rest on each source."""
     on_source = [name for name, piece in table.items() if "probabilities" in piece.needs]
     # These would need the encoder for images on which no run uses it.
     on_features = [name for name, piece in table.items() if "features" in piece.needs]
     plain = [(name, name, "") for name in table if name in used - {*on_source, *on_features}]
-    sources = probability_sources(inputs)
+    sources = sorted({labelling.source for labelling in _labellings(inputs) if labelling.source})
     return plain + [(f"{name}_{source}", name, source) for source in sources for name in on_source]
 
 
@@ -83,98 +75,81 @@ def _upscaled_scores(images: np.ndarray, channel_order: str) -> np.ndarray:
     return np.concatenate(scores)
 
 
-def brisque_variants(inputs: Inputs, split: Split) -> Iterator[tuple[str, np.ndarray]]:
+def forms_of_brisque(inputs: Inputs, split: Split) -> Scores:
     """BRISQUE as the study uses it, then in the forms that might serve it better."""
-    order, image_set = inputs.params.channel_order, inputs.images_of(split)
-    scores = inputs.quality_scores(split, order)
-    yield "nss", scores
+    order, shown = inputs.params.channel_order, inputs.images_of(split)
     other = "rgb" if order == "bgr" else "bgr"
-    yield f"nss_{other}", inputs.quality_scores(split, other)
-    yield "nss_within_class", premise.within_class_ranks(scores, image_set.labels)
+    forms = {"nss": inputs.quality_scores(split, order)}
+    forms[f"nss_{other}"] = inputs.quality_scores(split, other)
+    forms["nss_within_class"] = premise.within_class_ranks(forms["nss"], shown.labels)
     if inputs.dataset.root is None:  # image files are scored at their full size already
-        yield (
-            "nss_upscaled",
-            inputs.store.keep("upscaled", _upscaled_scores, image_set.images, order),
-        )
+        forms["nss_upscaled"] = inputs.store.keep("upscaled", _upscaled_scores, shown.images, order)
+    return forms
 
 
-def pool_selectors(inputs: Inputs, split: Split) -> Iterator[tuple[str, np.ndarray]]:
+def other_selectors(inputs: Inputs, split: Split) -> Scores:
     used = {"density", "random", *(each.selector for each in _labellings(inputs))} - {"nss"}
-    for row, name, source in _audited(inputs, SELECTORS, used):
-        material = clean_material(inputs, Labelling("clean", name), 0, split, source)
-        yield row, SELECTORS[name].score(material)
+    return {
+        row: SELECTORS[name].score(
+            clean_material(inputs, Labelling("clean", name), 0, split, source)
+        )
+        for row, name, source in _in_use(inputs, SELECTORS, used)
+    }
 
 
 def premise_rows(
-    inputs: Inputs,
-    split: Split,
-    reference: str,
-    is_hard: np.ndarray,
-    strata: np.ndarray | None = None,
-    brisque_only: bool = False,
-    diagnostics: Mapping[str, np.ndarray] | None = None,
-    among: np.ndarray | slice = slice(None),
-) -> list[dict[str, Any]]:
-    """Each score against one reference, on the images `among`, with the class alone beside them."""
-    labels, is_hard = inputs.images_of(split).labels[among], is_hard[among]
-    strata = None if strata is None else strata[among]
-    scores = {name: values[among] for name, values in brisque_variants(inputs, split)}
-    features = inputs.quality_features(split, inputs.params.channel_order)[among]
-    if (fitted := premise.fitted_scores(features, is_hard)) is not None:
-        scores["nss_features_fitted"] = fitted
-    if not brisque_only:
-        scores |= {name: values[among] for name, values in pool_selectors(inputs, split)}
-    scores |= (given := {name: values[among] for name, values in (diagnostics or {}).items()})
-    scores["class_alone"] = premise.class_alone_scores(labels, is_hard)
-    rows = []
-    for selector, values in scores.items():
-        row: dict[str, Any] = {"selector": selector, "reference": reference}
-        row["diagnostic"] = selector in ("nss_features_fitted", "class_alone", *given)
-        row |= premise.audit(values, is_hard, inputs.params.pool_fraction, strata)
-        if selector != "class_alone":
-            within = premise.auroc_within_classes(values, is_hard, labels, strata)
-            row["auroc_within_class"] = within
-        rows.append(row)
-    return rows
+    inputs: Inputs, split: Split, reference: Reference, others: Scores
+) -> Iterator[dict[str, Any]]:
+    """BRISQUE's forms and the other scores, with the two diagnostics beside them."""
+    pool, keep = inputs.params.pool_fraction, inputs.store.keep
+    for name, scores in forms_of_brisque(inputs, split).items():
+        yield reference.score(name, scores, pool, keep)
+    features = inputs.quality_features(split, inputs.params.channel_order)
+    yield from reference.score_refitted(features, pool, keep)
+    for name, scores in others.items():
+        yield reference.score(name, scores, pool, keep)
+    yield reference.score_class_alone(pool, keep)
 
 
-def premise_table(inputs: Inputs, brisque_only: bool = False) -> pd.DataFrame:
-    rows = [
-        row
-        for name, is_hard in hard_images(inputs.dataset).items()
-        for row in premise_rows(inputs, REFERENCES[name], name, is_hard, brisque_only=brisque_only)
-    ]
-    return pd.DataFrame(rows, columns=[*COLUMNS, "auroc_within_class"])
+def premise_table(study: Study, brisque_only: bool = False) -> pd.DataFrame:
+    """How well each score finds the hard images, as rows of premise.csv."""
+    rows: list[dict[str, Any]] = []
+    for split, reference in references_of(study.dataset).items():
+        others = {} if brisque_only else other_selectors(study.inputs, split)
+        rows += premise_rows(study.inputs, split, reference, others)
+    return pd.DataFrame(rows, columns=[*premise.COLUMNS, "auroc_within_class"])
 
 
-def selector_table(inputs: Inputs, brisque_only: bool = False) -> pd.DataFrame:
-    table = premise_table(inputs, brisque_only)
-    return table.loc[table.selector != "class_alone", COLUMNS].reset_index(drop=True)
+def selector_table(study: Study) -> pd.DataFrame:
+    table = premise_table(study)
+    return table.loc[table.selector != "class_alone", premise.COLUMNS]
 
 
-def assigner_table(inputs: Inputs) -> pd.Series:
+def selectors_beside(study: Study, yours: np.ndarray) -> pd.DataFrame:
+    """The study's selectors and a reader's scores, all on the training images."""
+    data, inputs, quality = study.data, study.inputs, study.quality_scores()
+    reference = Reference("annotator_errors", wrong_votes(data.votes, data.labels) > 0, data.labels)
+    scores = {} if np.array_equal(yours, quality, equal_nan=True) else {"yours": np.asarray(yours)}
+    scores |= {"nss": quality} | other_selectors(inputs, "train")
+    pool, keep = study.params.pool_fraction, inputs.store.keep
+    return pd.DataFrame(reference.score(*each, pool, keep) for each in scores.items())
+
+
+def assigners_beside(study: Study, yours: np.ndarray | None = None) -> pd.Series:
     """Per assigner, the share of wrong votes on training images that its added label names."""
-    train, seed = inputs.dataset.train, inputs.params.seeds[0]
+    data, inputs, seed = study.data, study.inputs, study.params.seeds[0]
     rankers = {name: each for name, each in ASSIGNERS.items() if isinstance(each, Ranker)}
     used = {"random", "kmeans", *(each.assigner for each in _labellings(inputs))}
     rankings = {
         row: rankers[name].rank(
             clean_material(inputs, Labelling("clean", assigner=name), seed, source=source)
         )
-        for row, name, source in _audited(inputs, rankers, used)
+        for row, name, source in _in_use(inputs, rankers, used)
     }
-    rankings["commonest_confusion"] = premise.commonest_confusions(train.labels, train.votes)
-    total = wrong_votes(train.votes, train.labels).sum()
+    if yours is not None and not np.array_equal(yours, rankings["kmeans"]):
+        rankings = {"yours": yours} | rankings
+    rankings["commonest_confusion"] = premise.commonest_confusions(data.labels, data.votes)
     matches = {
-        name: premise.added_label_matches(ranking, train.labels, train.votes).sum() / total
-        for name, ranking in rankings.items()
+        k: premise.added_label_matches(r, data.labels, data.votes) for k, r in rankings.items()
     }
-    return pd.Series({"chance": 1 / (inputs.dataset.n_classes - 1)} | matches)
-
-
-def crowding(inputs: Inputs, scheme: str) -> pd.Series:
-    """Per seed, the share of a noisy scheme's wrong training labels in their commonest class."""
-    truth = inputs.dataset.train.labels
-    labelling = labelling_of(scheme, inputs.params, inputs.dataset)
-    given = (inputs.starting_labels(labelling, seed)[0] for seed in inputs.params.seeds)
-    return pd.Series([pd.Series(each[each != truth]).value_counts(True).max() for each in given])
+    return pd.DataFrame(matches).sum() / wrong_votes(data.votes, data.labels).sum()

@@ -13,6 +13,7 @@ from hlu_utils.data.dataset import Dataset, ImageSet
 from hlu_utils.errors import InputError, first_few
 from hlu_utils.evaluation.metrics import METRICS
 from hlu_utils.evaluation.statistics import Interval
+from hlu_utils.labels.assigners import kmeans_ranking
 from hlu_utils.labels.labelling import why_impossible
 from hlu_utils.models.settings import PREDICTOR
 from hlu_utils.named import Named
@@ -54,7 +55,8 @@ class Study:
 
         A variable that bears a parameter's name overrides `profile`, unless it is None.
         """
-        return cls(**notebook_values(namespace))
+        is_opening = not any(isinstance(value, Study) for value in namespace.values())
+        return cls(**notebook_values(namespace, is_opening))
 
     def __reduce__(self) -> tuple:
         """A function that refers to a study depends on its parameters, not on what it has read."""
@@ -77,6 +79,20 @@ class Study:
     def quality_scores(self) -> np.ndarray:
         """BRISQUE of each training image; higher is worse."""
         return np.array(self.inputs.quality_scores("train", self.params.channel_order))
+
+    def nearest_classes(self, seed: int = 0) -> np.ndarray:
+        """`nearest_classes` of the training images, with the study's number of clusters."""
+        labelling = labelling_of("nss_dilution", self.params, self.dataset)
+        return np.array(
+            kmeans_ranking(self.inputs.material(labelling, self.data.labels, int(seed)))
+        )
+
+    def teacher(self) -> tuple[np.ndarray, np.ndarray, tuple[float, float]]:
+        """The first votes, out-of-fold log probabilities, and graded dilution's two constants."""
+        labelling = labelling_of("graded_dilution", self.params, self.dataset)
+        given = self.inputs.starting_labels(labelling, 0)[0]
+        material = self.inputs.material(labelling, given, 0)
+        return given, material.log_probabilities().astype(float), material.grading
 
     def weights(self, scheme: str, seed: int = 0) -> np.ndarray:
         """A built-in scheme's (n_images, n_classes) label weights for the training images."""

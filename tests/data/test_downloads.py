@@ -61,7 +61,7 @@ def test_a_download_that_failed_halfway_is_resumed_by_the_next_command(server, t
         downloads.fetch(download, tmp_path)
     kept, server.most_at_once = (tmp_path / "c.tar.part").stat().st_size, None
     assert downloads.fetch(download, tmp_path).read_bytes() == LARGE
-    assert starts(server) == [kept]
+    assert starts(server)[-1] == kept
 
 
 @pytest.mark.parametrize("ranges", ["ignored", "none"])

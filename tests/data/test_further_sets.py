@@ -12,11 +12,12 @@ import pytest
 import torch
 from PIL import Image
 
-from hlu_utils import Study, brisque_scores, shipped
+from hlu_utils import Page, Study, brisque_scores, shipped
 from hlu_utils.data import downloads
 from hlu_utils.data.images import read_image
 from hlu_utils.data.sources import cifar100, fashion_mnist, labelme
 from hlu_utils.errors import InputError
+from hlu_utils.report.cards import card
 from tools import premise
 
 RNG = np.random.default_rng(0)
@@ -44,9 +45,8 @@ def offer_cifar100(server, folder, monkeypatch):
         packed = {f"cifar-100-binary/{name}": content for name, content in files.items()}
         monkeypatch.setattr(downloads, "CIFAR100", server.offer_archive("c.tar", packed))
         # As NumPy 1 named its module. The older file format has no checksum to upset.
-        torch.save(columns, human := io.BytesIO(), _use_new_zipfile_serialization=False)
-        content = human.getvalue().replace(b"numpy._core", b"numpy.core")
-        monkeypatch.setattr(downloads, "CIFAR100N", server.offer("human.pt", content))
+        torch.save(columns, human := io.BytesIO())
+        monkeypatch.setattr(downloads, "CIFAR100N", server.offer("human.pt", human.getvalue()))
         sums = {name: f"md5:{hashlib.md5(content).hexdigest()}" for name, content in files.items()}
         monkeypatch.setattr(cifar100, "CHECKSUMS", sums)
         monkeypatch.setattr(cifar100, "N_ANNOTATED", 200)
@@ -151,8 +151,9 @@ def test_labelme_is_scored_from_its_originals_and_never_shown(scenes, folder):
     assert data.train.images.shape[1:] == (32, 32, 3)
     original = read_image(folder / "LabelMe" / data.train.names[0])
     assert study.quality_scores()[0] == pytest.approx(brisque_scores(original[None], "bgr")[0])
-    shown = data.for_display(data.train.images)
-    assert (shown.shape, np.ptp(shown)) == (data.train.images.shape, 0)
+    assert card(data, 0)["picture"] == ""
+    Page(study, 1).gallery([("Some", data.train.images[:1], [""])], "Pictures.")
+    assert not (study.params.output_dir / "figures").exists()
     assert not data.source.is_own
 
 

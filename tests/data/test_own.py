@@ -11,7 +11,6 @@ from hlu_utils.data.own.collection import read_collection
 from hlu_utils.data.own.hints import HINTS
 from hlu_utils.data.sources.own import load_own, read_files, read_resized
 from hlu_utils.errors import InputError
-from hlu_utils.report import wording
 from hlu_utils.report.overview import describe_data
 
 
@@ -158,7 +157,7 @@ def test_votes_on_the_test_images_alone_are_described(tmp_path):
     assert "test images:\n  HLU level (annotators differ)  50.00%" in printed
     assert "majority vote" in printed
     assert "majority vote" in data.source.credit
-    assert "each training image has one label" in wording.needs_annotators(data, "agreement")
+    assert "training and validation images: not measured, as each has one label" in printed
 
 
 def test_check_lists_every_class(tmp_path):

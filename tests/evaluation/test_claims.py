@@ -4,12 +4,22 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from hlu_utils.evaluation.claims import PREMISE, SHIFTS, judge_amended, judge_claims
-from hlu_utils.evaluation.statistics import Interval
+from hlu_utils.evaluation.claims import PREMISE, SHIFTS, Evidence, judge_claims, judge_variants
+from hlu_utils.evaluation.statistics import Interval, t_interval
+from hlu_utils.evaluation.verdicts import account_verdicts, standing, why_no_verdict
 from hlu_utils.labels.schemes import PAPER_SCHEMES
 
 TIGHT, WIDE = 0.01, 5
 MARGINS = {"accuracy": 0.01, "entropy": 0.05, "log_likelihood": 0.05, "brier": 0.01}  # chapter 8's
+
+
+def judged(rows, auroc=(0.5, 0.49, 0.51), seeds=3):
+    def difference(first, second, metric, shift):
+        return t_interval(np.subtract(*(runs[metric][(*side, shift)] for side in (first, second))))
+
+    runs = pd.DataFrame(rows).groupby(["scheme", "method", "test_set"]).agg(list)
+    evidence = Evidence(difference, ["vanilla"], lambda m: why_no_verdict(m, seeds, 50, False), {})
+    return judge_claims(evidence, Interval(*auroc, 1000))
 
 
 def verdicts(claim, changed, metric, effects, spread, seeds=3, auroc=(0.5, 0.49, 0.51)):
@@ -24,7 +34,7 @@ def verdicts(claim, changed, metric, effects, spread, seeds=3, auroc=(0.5, 0.49,
                         values[metric] += (effect + noise) * MARGINS[metric]
                     run = {"scheme": scheme, "method": method, "seed": seed, "test_set": shift}
                     rows.append(run | values)
-    table = judge_claims(pd.DataFrame(rows), Interval(*auroc, 1000))
+    table = judged(rows, auroc, seeds)
     assert table.claim.nunique() == 11
     table = table[table.claim.str.contains(claim)]
     if claim == PREMISE:
@@ -34,7 +44,7 @@ def verdicts(claim, changed, metric, effects, spread, seeds=3, auroc=(0.5, 0.49,
 
 # A claim, the run that changes, the metric, an effect that supports it and one that contradicts it.
 CASES = [
-    ("noise lowers accuracy", "human_noise", "accuracy", -3, 0),
+    ("noise lowers accuracy", "human_noise", "accuracy", -3, 2),
     ("noise raises entropy", "human_noise", "entropy", 0.2, -3),
     ("do not track", "human_noise", "log_likelihood", (2, -2), -2),
     ("do not track", "human_noise", "brier", (2, -2), 2),
@@ -44,7 +54,7 @@ CASES = [
     ("does not reproduce", "synthetic_noise", "entropy", -2, 0),
     ("dilution lowers entropy", "nss_dilution", "entropy", -2, 2),
     ("dilution raises accuracy", "nss_dilution", "accuracy", 2, -2),
-    ("beats random", "nss_dilution", "entropy", -2, 0),
+    ("beats random", "nss_dilution", "entropy", -2, 2),
     ("lower entropy still", "density_dilution", "entropy", -2, 2),
     ("generalises best", "human_dilution", "accuracy", 2, -2),
 ]
@@ -53,7 +63,8 @@ CASES = [
 @pytest.mark.parametrize(("claim", "changed", "metric", "supporting", "contradicting"), CASES)
 def test_each_rule_gives_all_three_verdicts(claim, changed, metric, supporting, contradicting):
     assert verdicts(claim, changed, metric, supporting, TIGHT) == {"supported"}
-    assert verdicts(claim, changed, metric, contradicting, TIGHT) == {"contradicted"}
+    against = "contradicted" if contradicting else "no useful effect"
+    assert verdicts(claim, changed, metric, contradicting, TIGHT) == {against}
     assert verdicts(claim, changed, metric, supporting, WIDE) == {"inconclusive"}
 
 
@@ -67,7 +78,7 @@ def test_a_verdict_turns_at_the_margin(metric):
     }[metric]
     # Three seeds at -0.3, 0 and 0.3 give an interval of 4.303 * 0.3 / sqrt(3) = 0.745 each way.
     inside, across = (verdicts(claim, changed, metric, side * size, 0.3) for size in (0.2, 0.3))
-    assert inside == {"supported" if "repair" in claim else "contradicted"}
+    assert inside == {"supported" if "repair" in claim else "no useful effect"}
     assert across == {"inconclusive"}
 
 
@@ -79,13 +90,14 @@ def test_each_claim_compares_the_runs_that_it_names():
     level = {scheme: 2**place for place, scheme in enumerate(PAPER_SCHEMES)}
     factor = {"vanilla": 1, "mc_dropout": 1000, "duq": 1_000_000}
     rows = [
-        {"scheme": scheme, "method": method, "seed": 0, "test_set": "corruption"}
+        {"scheme": scheme, "method": method, "seed": 0, "test_set": shift}
         | dict.fromkeys(MARGINS, level[scheme] * factor[method])
         for scheme in level
         for method in factor
+        for shift in SHIFTS
     ]
-    table = judge_claims(pd.DataFrame(rows), Interval(0.5, 0.49, 0.51, 1000))
-    effects = table[table.test_set == "corruption"].groupby("claim", sort=False).effect.agg(set)
+    table = judged(rows)
+    effects = table[table.claim != PREMISE].groupby("claim", sort=False).effect.agg(set)
     clean, noise, nss = level["clean"], level["human_noise"], level["nss_dilution"]
     random, density = level["random_dilution"], level["density_dilution"]
     assert effects.tolist() == [
@@ -100,14 +112,15 @@ def test_each_claim_compares_the_runs_that_it_names():
 
 
 def test_two_seeds_decide_nothing():
-    assert verdicts(*CASES[0][:4], TIGHT, seeds=2) == {"inconclusive"}
+    assert verdicts(*CASES[0][:4], TIGHT, seeds=2) == {"no verdict"}
 
 
 @pytest.mark.parametrize(
     ("auroc", "verdict"),
     [
         ((0.60, 0.56, 0.64), "supported"),
-        ((0.53, 0.52, 0.54), "contradicted"),
+        ((0.53, 0.52, 0.54), "no useful effect"),
+        ((0.47, 0.46, 0.49), "contradicted"),
         ((0.56, 0.52, 0.60), "inconclusive"),
     ],
 )
@@ -123,7 +136,8 @@ def amended(effects, methods=("vanilla", "duq")):
             return Interval(np.nan, np.nan, np.nan, 0)
         return Interval(size, size - 0.1, size + 0.1, 3, 0.01, "seeds").times(MARGINS[metric])
 
-    return judge_amended(difference, methods, Interval(0.5, 0.49, 0.51, 1000))
+    evidence = Evidence(difference, methods, lambda _: "", {"density_dilution": "too slow"})
+    return judge_claims(evidence, Interval(0.5, 0.49, 0.51, 1000))
 
 
 def test_a_claim_about_dilution_is_judged_for_each_method():
@@ -151,3 +165,75 @@ def test_only_the_four_headlines_have_adjusted_p_values():
     adjusted = table.dropna(subset="p_holm")
     assert adjusted.p_holm.tolist() == [0.04] * 4
     assert set(zip(adjusted.method, adjusted.test_set, strict=True)) == {("vanilla", "corruption")}
+
+
+def test_every_reason_for_no_verdict_is_given():
+    reasons = why_no_verdict("accuracy", seeds=2, images=49, clean_is_majority=True)
+    assert len(reasons.split("; ")) == 3
+    assert why_no_verdict("entropy", seeds=3, images=50, clean_is_majority=True) == ""
+    table = amended({})
+    assert set(table.why_no_verdict[table.scheme == "density_dilution"]) == {
+        "no density_dilution: too slow"
+    }
+    assert "mc_dropout" in table.why_no_verdict[table.method == "mc_dropout"].iloc[0]
+
+
+@pytest.mark.parametrize(
+    ("found", "word"),
+    [
+        (["supported", "inconclusive"], "supported"),
+        (["supported", "no useful effect"], "mixed"),
+        (["contradicted", "supported"], "mixed"),
+        (["no useful effect", "contradicted", "inconclusive"], "contradicted"),
+        (["not run", "no verdict"], "no verdict"),
+        ([], "not run"),
+    ],
+)
+def test_a_claims_standing(found, word):
+    assert standing(found) == word
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "word"),
+    [(0.3, 0.5, "supported"), (0.2, 0.4, "inconclusive"), (0.1, 0.29, "contradicted")],
+)
+def test_the_account_needs_half_the_gap_and_no_loss(low, high, word):
+    entropy, accuracy = Interval(0, low, high, 3), Interval(0, low - 0.3, high - 0.3, 3)
+    assert account_verdicts(entropy, accuracy, gap=0.6) == (word, word)
+
+
+def varied(schemes, own_clusters):
+    """Shuffled noise equals its baseline, one variant was not run, and the rest are 0.2 above."""
+
+    def difference(first, second, metric, test_set):
+        effect = 0 if first[0] == "human_noise_shuffled" else 0.2
+        seeds = [] if first[0] == "synthetic_noise_original" else [-1e-4, 0, 1e-4]
+        return t_interval(effect + np.array(seeds))
+
+    return judge_variants(
+        Evidence(difference, ["vanilla"], lambda _: "", {}), schemes, own_clusters
+    )
+
+
+def test_each_variant_is_judged_by_the_rule_of_the_claim_that_it_enters():
+    schemes = ["clean", "synthetic_noise_exact", "synthetic_noise_original", "human_noise_shuffled"]
+    schemes += ["human_noise_full_penalty", "nss_dilution_clusters30", "feature_density_dilution"]
+    table = varied(schemes, own_clusters=100)
+    found = table[["comparison", "method", "metric", "verdict"]].drop_duplicates()
+    assert {" ".join(row) for row in found.to_numpy()} == {
+        "human_noise_full_penalty/duq - human_noise duq log_likelihood contradicted",
+        "human_noise_full_penalty/duq - human_noise duq brier supported",
+        "synthetic_noise_exact - human_noise vanilla accuracy supported",
+        "synthetic_noise_exact - human_noise vanilla entropy supported",
+        "human_noise_shuffled - human_noise vanilla accuracy no useful effect",
+        "human_noise_shuffled - human_noise vanilla entropy no useful effect",
+        "nss_dilution_clusters30 - human_noise vanilla entropy contradicted",
+        "nss_dilution_clusters30 - human_noise vanilla accuracy supported",
+        "feature_density_dilution - nss_dilution vanilla entropy contradicted",
+    }
+    assert len(table) == 2 * len(found)  # one row per shift
+
+
+def test_a_study_without_variants_has_no_rows():
+    schemes = ["clean", "nss_dilution", "nss_dilution_pool10", "random_dilution_clusters10", "mine"]
+    assert varied([*schemes, "nss_dilution_clusters30"], own_clusters=30).empty

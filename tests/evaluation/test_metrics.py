@@ -7,7 +7,10 @@ from scipy.special import log_softmax
 from sklearn import metrics as reference
 
 from hlu_utils.evaluation.memorisation import share_learnt, watched_rows
-from hlu_utils.evaluation.metrics import HUMAN_METRICS, METRICS, fit_temperature, mean_scores
+from hlu_utils.evaluation.metrics import METRICS, mean_scores
+from hlu_utils.evaluation.scores import entropy_given_class, fit_temperature
+
+HUMAN_METRICS = [name for name, metric in METRICS.items() if metric.against_votes]
 
 
 def label_metrics(log_p, labels):
@@ -74,3 +77,9 @@ def test_wrong_labels_learnt_worked_by_hand():
     # Of four wrong labels, only the one that is second of two and the one third of three count.
     log_p = np.log([[0.4, 0.3, 0.2, 0.1], [0.4, 0.3, 0.2, 0.1], [0.4, 0.1, 0.2, 0.3]])
     assert share_learnt(log_p, weights[1:4], truth[1:4]) == 2 / 4
+
+
+def test_the_labels_entropy_given_the_class_worked_by_hand():
+    # Class 0 has two labels of each kind, so 1 bit. Class 1 has one label, and weighs 1 in 5.
+    weights = np.array([[1, 1, 0], [1, 1, 0], [0, 0, 1]])
+    assert entropy_given_class(weights, np.array([0, 0, 1])) == pytest.approx(0.8)

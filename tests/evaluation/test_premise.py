@@ -8,9 +8,15 @@ from sklearn.metrics import roc_auc_score
 
 from hlu_utils import brisque_scores, corrupt
 from hlu_utils.evaluation import premise
-from hlu_utils.evaluation.claims import premise_verdict
 from hlu_utils.evaluation.statistics import auroc_interval
+from hlu_utils.evaluation.verdicts import premise_verdict
 from hlu_utils.labels.brisque import brisque_features
+
+
+def scored(scores, is_hard, pool, strata=0):
+    return premise.Reference("hard", is_hard, np.zeros(len(scores)), strata).score(
+        "s", scores, pool
+    )
 
 
 def test_the_audit_finds_brisque_useful_exactly_where_errors_follow_damage():
@@ -24,11 +30,11 @@ def test_the_audit_finds_brisque_useful_exactly_where_errors_follow_damage():
     unrelated = rng.permutation(erred)
     scores, features = brisque_scores(images), brisque_features(images)
 
-    audit = premise.audit(scores, erred, 0.4)
+    audit = scored(scores, erred, 0.4)
     assert audit["low"] > 0.75
     assert audit["pool_precision"] > 1.5 * audit["base_rate"]
-    assert premise_verdict(auroc_interval(scores, erred)) == "supported"
-    control = premise.audit(scores, unrelated, 0.4)
+    assert premise_verdict(audit["low"], audit["high"]) == "supported"
+    control = scored(scores, unrelated, 0.4)
     assert control["low"] < 0.5 < control["high"]
 
     # The fitted diagnostic is cross-validated, so it cannot find what is not there.
@@ -37,52 +43,18 @@ def test_the_audit_finds_brisque_useful_exactly_where_errors_follow_damage():
 
 
 def test_the_audit_worked_by_hand():
-    audit = premise.audit(np.array([5.0, 4, 3, 2, 1]), np.array([1, 0, 1, 0, 0], bool), 0.4)
+    audit = scored(np.array([5.0, 4, 3, 2, 1]), np.array([1, 0, 1, 0, 0], bool), 0.4)
     assert audit["auroc"] == pytest.approx(5 / 6)
     assert (audit["pool_precision"], audit["base_rate"]) == (0.5, 0.4)
-
-
-def test_deciles_run_from_the_lowest_scores_up():
-    scores = np.arange(20.0)[::-1]
-    assert premise.rate_by_decile(scores, scores > 16)["mean"].tolist() == [0] * 8 + [0.5, 1]
 
 
 def test_an_image_is_uncertain_under_90_percent():
     assert premise.is_uncertain(np.array([[45, 5], [44, 6]])).tolist() == [False, True]
 
 
-@pytest.mark.parametrize(
-    ("wrong", "cast", "ceiling"),
-    [
-        # Uniform rates: the integral of 1.5 (1 - q^2)(1 - q^3) from 0 to 1 is 7/8.
-        ([0, 1, 2], 2, 7 / 8),
-        ([0, 1, 1, 2], 2, 0.5),  # binomial, so every image is as hard as the next
-        ([0, 0, 3], 3, 1),
-        ([0, 1], 1, np.nan),
-    ],
-)
-def test_the_ceiling_worked_by_hand(wrong, cast, ceiling):
-    found = premise.auroc_ceiling(np.array(wrong), np.full(len(wrong), cast))
-    assert found == pytest.approx(ceiling, abs=0.002, nan_ok=True)
-
-
-def test_the_ceiling_is_what_simulated_annotators_true_rates_score():
-    rng = np.random.default_rng(0)
-    rates, cast = rng.beta(1, 4, 10_000), rng.integers(1, 6, 10_000)
-    wrong = rng.binomial(cast, rates)
-    expected = roc_auc_score(wrong > 0, rates)
-    assert premise.auroc_ceiling(wrong, cast) == pytest.approx(expected, abs=0.015)
-
-
 def test_the_added_label_is_the_first_other_class():
     ranking, votes = np.array([[0, 2, 1], [1, 0, 2]]), np.array([[1, 0, 2], [2, 0, 1]])
     assert premise.added_label_matches(ranking, np.array([0, 0]), votes).tolist() == [2, 0]
-
-
-def test_halves_share_out_the_votes():
-    log_shares, rest = premise.half_against_half(np.array([[4, 0], [0, 1]]))
-    assert rest.tolist() == [[2, 0]]
-    np.testing.assert_allclose(np.exp(log_shares), [[2.5 / 3, 0.5 / 3]])
 
 
 def test_the_class_alone_finds_a_hard_class_and_never_sees_an_images_own_answer():
@@ -101,18 +73,18 @@ def test_the_commonest_confusion_worked_by_hand():
 def test_a_score_that_only_tells_classes_apart_is_chance_within_them():
     labels, is_hard = np.repeat([0, 1], 4), np.array([0, 0, 0, 1, 0, 1, 1, 1], dtype=bool)
     assert roc_auc_score(is_hard, labels) == 0.75
-    assert premise.auroc_within_classes(labels.astype(float), is_hard, labels) == 0.5
+    assert premise.auroc_within_classes(labels.astype(float), is_hard, labels, 0 * labels) == 0.5
 
 
 def test_a_score_that_only_knows_the_number_of_votes_is_chance_at_equal_votes():
     rng = np.random.default_rng(0)
     cast, signal = rng.integers(1, 4, 400), rng.random(400)
     is_hard = rng.binomial(cast, 0.6 * signal) > 0
-    assert premise.audit(cast * 1.0, is_hard, 0.4)["low"] > 0.55
-    by_count = premise.audit(cast * 1.0, is_hard, 0.4, strata=cast)
+    assert scored(cast * 1.0, is_hard, 0.4)["low"] > 0.55
+    by_count = scored(cast * 1.0, is_hard, 0.4, strata=cast)
     assert [by_count[key] for key in ("low", "auroc", "high")] == [0.5] * 3
 
-    found = premise.audit(signal, is_hard, 0.4, strata=cast)
+    found = scored(signal, is_hard, 0.4, strata=cast)
     pairs = is_hard[:, None] & ~is_hard & (cast[:, None] == cast)
     assert found["auroc"] == pytest.approx((signal[:, None] > signal)[pairs].mean())
     assert 0.55 < found["low"] < found["auroc"] < found["high"]

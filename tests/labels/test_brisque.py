@@ -7,7 +7,7 @@ import skimage.data
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from scipy import integrate, ndimage, stats
+from scipy import ndimage, stats
 from threadpoolctl import threadpool_limits
 
 from benchmarks.opencv_model import opencv_brisque
@@ -18,7 +18,7 @@ from hlu_utils.labels.brisque import (
     score_features,
     to_grey,
 )
-from hlu_utils.labels.scene_statistics import aggd_density, fit_aggd, mscn
+from hlu_utils.labels.scene_statistics import fit_aggd, mscn
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -135,19 +135,6 @@ def test_fit_needs_values_on_both_sides():
     fit = np.array(fit_aggd(np.array([[0.0, 0, 0], [1, 2, 0], [-1, -2, 0], [-1, 2, 0]])))
     assert np.isnan(fit[:, :3]).all()
     assert np.isfinite(fit[:, 3]).all()
-
-
-@pytest.mark.parametrize("shape", [0.7, 1, 2])
-def test_symmetric_density_is_scipys(shape):
-    x, deviation = np.linspace(-3, 3, 13), stats.gennorm.std(shape)
-    expected = stats.gennorm.pdf(x, shape)
-    np.testing.assert_allclose(aggd_density(x, shape, deviation, deviation), expected)
-
-
-def test_lopsided_density_shares_its_mass_as_its_deviations():
-    left = integrate.quad(aggd_density, -np.inf, 0, args=(1.5, 1, 3))[0]
-    right = integrate.quad(aggd_density, 0, np.inf, args=(1.5, 1, 3))[0]
-    assert (left, right) == pytest.approx((0.25, 0.75))
 
 
 @pytest.mark.parametrize("size", [(8, 8), (32, 32), (33, 47)])

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hlu_utils import InputError, dilute, nearest_classes, select_pool
+from hlu_utils import InputError, Study, dilute, nearest_classes, select_pool
 from hlu_utils.labels import density
 from hlu_utils.labels.assigners import random_classes
 from hlu_utils.labels.dilution import smooth
@@ -94,3 +94,11 @@ def test_doubt_and_the_hybrid_rank():
     np.testing.assert_allclose(np.exp(-doubt), [0.9, 0.1, 0.5])
     hybrid = hybrid_scores(doubt, np.array([50, 20, np.nan]))
     np.testing.assert_allclose(hybrid, np.array([1 + 3, 3 + 2, 2 + 1]) / 6)
+
+
+def test_shuffling_keeps_each_classs_rows_and_cuts_their_tie_to_the_image(tiny):
+    study = Study(tiny)
+    plain, shuffled = study.weights("nss_dilution"), study.weights("nss_shuffled")
+    for members in (study.data.labels == label for label in range(10)):
+        assert sorted(plain[members].tolist()) == sorted(shuffled[members].tolist())
+    assert (plain != shuffled).any(axis=1).mean() > 0.3

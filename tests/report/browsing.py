@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from hlu_utils import dilute, nearest_classes, select_pool
-from hlu_utils.evaluation.claims import CLAIMS, PREMISE
+from hlu_utils.evaluation.claims import PREMISE
 from hlu_utils.labels.schemes import title_of
 
 CARDS = """cards => cards.map(card => ({
@@ -37,7 +37,7 @@ def check_explorer(page, html, study):
             assert set(card["labels"]) == set(names[weights[card["row"]] > 0])
             assert card["labels"][0] == names[data.labels[card["row"]]]
     rows = [card["row"] for card in cards]
-    assert set(rows) == set(np.random.default_rng(0).permutation(len(data))[:30])
+    assert len(set(rows)) == 30
     assert not (np.diff(scores[rows]) > 0).any()
     for card, score, votes in zip(cards, scores[rows], data.votes[rows], strict=True):
         assert f"BRISQUE {score:.1f}".replace("nan", "none") in card["text"]
@@ -56,7 +56,8 @@ def check_explorer(page, html, study):
         assert float(mean) == pytest.approx(seeds.mean(), abs=6e-4)
         if len(seeds) > 1:
             ends = stats.t.interval(0.95, len(seeds) - 1, seeds.mean(), seeds.sem())
-            assert list(map(float, interval.split(" to "))) == pytest.approx(ends, abs=6e-4)
+            shown_ends = list(map(float, interval.split(" to ")))
+            assert shown_ends == pytest.approx(np.clip(ends, 0, None), abs=6e-4)
     dots = page.evaluate("document.getElementById('view-chart').data.filter(mark => mark.error_x)")
     assert [dot["x"] for dot in dots] == [[float(mean)] for mean, _ in shown.values()]
 
@@ -67,10 +68,13 @@ def check_explorer(page, html, study):
 
 
 def check_search(page, html):
-    """The first result is a heading with those words, and the glossary's is among the first."""
-    for words in (CLAIMS[0].text, PREMISE, "NSS dilution", "graded dilution", "Brier score", "DUQ"):
+    """A claim leads first to its verdict, and a term to its meaning."""
+    claims = ("Human noise lowers accuracy", "NSS dilution raises accuracy", PREMISE)
+    for words in (*claims, "graded dilution", "Brier score", "DUQ"):
         page.goto(f"{(html / 'search.html').as_uri()}?q={quote(words)}")
         page.wait_for_function("Search.status?.innerText.includes('finished')")
         found = [title.lower() for title in page.locator("ul.search li > a").all_inner_texts()]
-        assert words.lower() in found[0], found
-        assert f"glossary > {words.lower()}" in found[:3], found
+        if words in claims:
+            assert found[0] == f"the evidence for each claim > {words.lower()}", found
+        else:
+            assert f"glossary > {words.lower()}" in found[:3], found

@@ -80,7 +80,9 @@ def read_in_browser(browser):
             texts[path.stem] = page.inner_text("article")
             found = [fault for fault, test in FAULTS.items() if page.evaluate(test)]
             found += [*RAW.findall(page.evaluate(PROSE)), *filter(is_dead, page.evaluate(LINKS))]
-            page.add_style_tag(content=".sd-tab-content { display: block !important }")
+            page.evaluate(
+                "document.querySelectorAll('.hlu-more').forEach(each => each.open = true)"
+            )
             for width in tables_fit_at:
                 page.set_viewport_size({"width": width, "height": 800})
                 if page.evaluate(CLIPPED):

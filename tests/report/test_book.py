@@ -1,7 +1,9 @@
 """Whole books at a reduced size: every chapter is executed, built and read in a browser."""
 
+import contextlib
 import json
 import re
+from zipfile import ZipFile
 
 import nbformat
 import numpy as np
@@ -11,13 +13,16 @@ from PIL import Image
 
 from hlu_utils import Study, shipped
 from hlu_utils.data.sources.digits import DEMONSTRATION, load_digits
-from hlu_utils.labels.schemes import DEFAULT_SCHEMES, PAPER_SCHEMES
+from hlu_utils.evaluation.verdicts import standing
+from hlu_utils.labels.schemes import DEFAULT_SCHEMES
 from tests.report.browsing import check_explorer
 
 HOSTILE = ["<script>alert(1)</script>", "$x_1$", "a|b", "{glue}`x`", "=SUM(A1)", "{{ 7*7 }}"]
 
 
-def test_the_demonstration(write_tiny, tmp_path, trained, hlu, read_in_browser, monkeypatch):
+def test_the_demonstration(
+    write_tiny, tmp_path, trained, hlu, browser, read_in_browser, monkeypatch
+):
     (kernel := tmp_path / "jupyter/kernels/python3").mkdir(parents=True)
     elsewhere = {
         "argv": ["no-such-program"],
@@ -28,35 +33,43 @@ def test_the_demonstration(write_tiny, tmp_path, trained, hlu, read_in_browser, 
     monkeypatch.setenv("JUPYTER_PATH", str(tmp_path / "jupyter"))
     monkeypatch.chdir(tmp_path)
 
-    grid = {"schemes": list(DEFAULT_SCHEMES), "methods": ["vanilla", "mc_dropout", "duq"]}
-    printed = hlu("run", write_tiny(tmp_path, seeds=[0, 1, 2], epochs=1, **grid), "--out", "run{a}")
-    assert "Chapter 8/9: Findings" in printed
+    hers = [tmp_path / "run{a}" / name for name in ("html/.git/HEAD", "chapters/mine.ipynb")]
+    for path in hers:
+        path.parent.mkdir(parents=True)
+        path.write_text("hers")
+    schemes = ["clean", "human_noise", "nss_dilution", "nss_shuffled", "graded_dilution"]
+    grid = {"schemes": schemes, "methods": ["vanilla", "duq"], "seeds": [0, 1, 2]}
+    params = write_tiny(tmp_path, epochs=1, test_images=50, shift_images=50, **grid)
+    printed = hlu("run", params, "--out", "run{a}")
     assert printed.rpartition("The book: ")[2].strip() == f"{tmp_path}/run{{a}}/html/index.html"
-    assert pd.read_csv("run{a}/results/claims.csv").effect.notna().all()
+    assert [path.read_text() for path in hers] == ["hers"] * 2
 
-    pages = read_in_browser(tmp_path / "run{a}/html")
-    assert {"protocol", "running", "08_findings"} < set(pages)
-    assert "The simulated annotators disagree" in pages["index"]
-    assert all(DEMONSTRATION in path.read_text() for path in tmp_path.glob("run*/html/*.html"))
-    assert not [name for name, text in pages.items() if "Left out" in text and name[0] == "0"]
-    assert all(scheme.title in pages["05_evaluation"] for scheme in PAPER_SCHEMES.values())
+    pages = read_in_browser(html := tmp_path / "run{a}/html")
+    assert {"protocol", "running", "evidence", "09_do_the_findings_hold"} < set(pages)
+    assert all(DEMONSTRATION in path.read_text() for path in html.glob("*.html"))
+    verdicts = pd.read_csv("run{a}/results/verdicts.csv")
+    for claim, rows in verdicts.groupby("claim"):
+        assert f"{claim}\t{standing(rows.verdict)}" in pages["08_findings"]
+    assert "Adjusted p" in pages["08_findings"]
+    check_explorer(browser(), html, study := Study(params, output_dir="run{a}"))
+
+    # JupyterLab starts the kernel of an executed chapter beside it.
+    chapter = nbformat.read(edited := tmp_path / "run{a}/chapters/03_label_dilution.ipynb", 4)
+    exec(chapter.cells[2].source.replace("%reset -f", ""), opening := {})
+    with contextlib.chdir(edited.parent):
+        assert Study.from_notebook(opening).params == study.params
+
+    chapter.cells.append(nbformat.v4.new_code_cell("her_cell = 1"))
+    nbformat.write(chapter, edited)
+    assert edited.name in hlu("run", params, "--out", "run{a}", status=1)
+    assert "her_cell" in edited.read_text()
 
 
-def test_a_slice_of_cifar(write_tiny, tmp_path, trained, hlu, real_data_dir, monkeypatch):
-    monkeypatch.setenv("HLU_DATA_DIR", str(real_data_dir))
-    cifar = {"dataset": "cifar10", "image_size": 32, "n_images": 300, "corruptions": "all"}
-    params = write_tiny(tmp_path, schemes=[*PAPER_SCHEMES, "graded_dilution"], **cifar)
-    hlu("run", params)
-    evaluation = (tmp_path / "out/html/05_evaluation.html").read_text()
-    assert "19 corruptions" in evaluation
-    assert "not read from the official CIFAR-10-C" in evaluation
-    assert DEMONSTRATION not in evaluation
-    assert (
-        "Two baselines never look at the image"
-        in (tmp_path / "out/html/07_beyond_the_paper.html").read_text()
-    )
-    audit = pd.read_csv(tmp_path / "out/results/selectors.csv").set_index(["selector", "reference"])
-    assert 0.45 < audit.auroc["nss", "test_votes"] < 0.52
+def unpacked(path):
+    if path.suffix != ".zip":
+        return path.read_bytes()
+    with ZipFile(path) as archive:
+        return b"".join(map(archive.read, archive.namelist()))
 
 
 def own_study(write_tiny, folder, **changes):
@@ -77,10 +90,10 @@ def test_a_users_names_stay_text(write_tiny, tmp_path, trained, hlu, browser, re
     Image.new("L", (9, 9)).save(tmp_path / "images/<img src=x onerror=alert(2)>$a$.png")
     rows.append(("<img src=x onerror=alert(2)>$a$.png", "a|b", "a|b"))
     pd.DataFrame(rows, columns=["image", "annotator", "label"]).to_csv(tmp_path / "votes.csv")
-    schemes = [*PAPER_SCHEMES, "graded_dilution"]
-    params = own_study(
-        write_tiny, tmp_path, annotations=str(tmp_path / "votes.csv"), schemes=schemes
-    )
+    schemes = ["clean", "human_noise", "human_dilution", "nss_dilution"]
+    # The annotators are named like the classes, so their column might hold votes.
+    table = {"annotations": str(tmp_path / "votes.csv"), "label_column": "label"}
+    params = own_study(write_tiny, tmp_path, schemes=schemes, **table)
     study = Study(params)
     for name in HOSTILE[2:]:
         study.train(study.weights("clean"), name=name)
@@ -97,9 +110,12 @@ def test_a_users_names_stay_text(write_tiny, tmp_path, trained, hlu, browser, re
     pages = read_in_browser(tmp_path / "out/html")
     assert all(name in pages["05_evaluation"] for name in HOSTILE)
     assert all(name in pages["01_human_label_uncertainty"] for name in HOSTILE[:4])
-    assert "<img src=x onerror=alert(2)>$a$.png" in pages["02_brisque_scoring"]
     assert '"clean" means the majority vote' in pages["index"]
     assert not [name for name, text in pages.items() if "CIFAR" in text]
+    assert not [name for name, text in pages.items() if "short study" in text]
+    for path in (tmp_path / "out/html").rglob("*.*"):
+        if path.is_file():
+            assert tmp_path.name.encode() not in unpacked(path), path
     assert all(name in pages["explorer"] for name in HOSTILE)
     check_explorer(page := browser(), tmp_path / "out/html", study)
     assert set(HOSTILE) < set(page.locator("#view-chart .ytick").all_text_contents())
@@ -114,8 +130,8 @@ def test_two_classes_with_one_label_each(write_tiny, tmp_path, trained, hlu, rea
     printed = hlu("run", own_study(write_tiny, tmp_path, schemes=list(DEFAULT_SCHEMES)))
     assert "Left out human_noise: it needs several annotators" in printed
     pages = read_in_browser(tmp_path / "out/html")
-    assert "needs several annotators" in pages["01_human_label_uncertainty"]
-    assert "cannot show disagreement" in pages["index"]
+    assert "Not shown" in pages["01_human_label_uncertainty"]
+    assert "needs several annotators" in pages["index"]
     assert "none: one seed" in pages["explorer"]
     assert "NSS dilution" in pages["05_evaluation"]
     assert not [name for name, text in pages.items() if re.search(r"(?i)\bnan\b", text)]
@@ -132,12 +148,13 @@ def test_a_failing_chapter_leaves_the_last_book(
     tiny, tmp_path, trained, hlu, monkeypatch, cell, message
 ):
     notebook = nbformat.read(shipped.NOTEBOOKS / "01_human_label_uncertainty.ipynb", 4)
-    notebook.cells[2:] = [nbformat.v4.new_code_cell(cell)]
+    notebook.cells[3:] = [nbformat.v4.new_code_cell(cell)]
     nbformat.write(notebook, tmp_path / "01_broken.ipynb")
-    monkeypatch.setattr(shipped, "NOTEBOOKS", tmp_path)
+    broken = [tmp_path / "01_broken.ipynb"]
+    monkeypatch.setattr("hlu_utils.report.chapters.chapter_paths", lambda *_: broken)
     (tmp_path / "out/html").mkdir(parents=True)
     (tmp_path / "out/html/index.html").write_text("the last good book")
-    assert "html is not from an earlier book" in hlu("run", tiny, status=1)
+    assert "index.html, which hlu did not write" in hlu("run", tiny, status=1)
     assert not trained
     (tmp_path / "out/html/.made-by-hlu").touch()
     assert message in hlu("run", tiny, status=1)

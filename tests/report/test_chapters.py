@@ -1,4 +1,4 @@
-"""Single chapters under plain papermill, as a reader runs them."""
+"""Single chapters, as a reader edits and runs them."""
 
 import ast
 import importlib.util
@@ -6,162 +6,178 @@ import os
 import re
 import subprocess
 import sys
+from collections import Counter
 
 import nbformat
+import papermill
 import pytest
 from IPython.core.inputtransformer2 import TransformerManager
-from papermill.iorw import load_notebook_node
-from papermill.parameterize import parameterize_notebook
 
-from hlu_utils import Study
-from hlu_utils.report.chapters import (
-    _write_settings_into_first_cell,
-    chapter_paths,
-    execute_chapter,
-)
+from hlu_utils import Study, __all__
+from hlu_utils.report import chapters, page
+from hlu_utils.report.chapter_pages import standing_alone
+from hlu_utils.report.opening_cell import write_settings
 from hlu_utils.study.parameter_sources import KEYS
 
-DILUTION, EVALUATION = chapter_paths()[2], chapter_paths()[4]
+CHAPTERS = chapters.chapter_paths()
+each_chapter = pytest.mark.parametrize("path", CHAPTERS, ids=lambda path: path.stem)
+CONTRAST = "scores = -data.images.std(axis=(1, 2, 3))"
+# The edits of code that the exercises ask for, by chapter.
+EXERCISES = [
+    {'"synthetic_noise"': '"synthetic_noise_original"'},
+    {
+        '"gaussian_noise"': '"jpeg_compression", "contrast"',
+        "scores = study.quality_scores()": CONTRAST,
+    },
+    {"scores = study.quality_scores()": CONTRAST, "my_name = None": "my_name = 'low contrast'"},
+    {"AdamW(parameters, lr=0.005)": "SGD(parameters, lr=0.05, momentum=0.9)"},
+    {
+        "methods[0]": "methods[-1]",
+        '["nss_dilution"])': '["nss_dilution"], ["log_likelihood", "brier"])',
+    },
+    {},
+    {"is_given =": "sharpness, trust = 1, 1; is_given =", "my_name = None": "my_name = 'mine'"},
+    {"findings.verdicts(study)": "findings.verdicts(study).query(\"test_set != 'rotation'\")"},
+    {"'corruption'": "'rotation'", "== 'nss'": "== 'semantic_encoder'"},
+]
 
 
-def papermill(notebook, folder, *options):
-    command = [sys.executable, "-m", "papermill", notebook, "out.ipynb", *options]
-    environment = os.environ | {"JUPYTER_PREFER_ENV_PATH": "1"}
-    return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+def code_cells(notebook):
+    return [cell.source for cell in notebook.cells if cell.cell_type == "code"]
 
 
-def code_cells(path):
-    return [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
-
-
-def study_of(*cells):
-    """As a kernel would read these opening cells."""
-    namespace = {}
-    for cell in cells:
-        exec(cell.source.replace("%reset -f", ""), namespace)
+def study_of(cell):
+    exec(cell.replace("%reset -f", ""), namespace := {})
     return Study.from_notebook(namespace)
 
 
-def outputs_in(folder):
-    cells = nbformat.read(folder / "out.ipynb", 4).cells
-    return str([cell.get("outputs") for cell in cells])
+@pytest.fixture
+def run_here(monkeypatch):
+    """Runs a chapter without a kernel, and returns the text of what it shows."""
+    shown = []
+    monkeypatch.setattr(page, "display", lambda content, **_: shown.append(content))
+
+    def run(path, edits, **settings):
+        write_settings(notebook := nbformat.read(path, 4), settings)
+        code = "\n".join(code_cells(notebook)).replace("%reset -f", "")
+        for old, new in edits.items():
+            assert old in code
+            code = code.replace(old, new)
+        shown.clear()
+        exec(code, {"__name__": "__main__"})
+        texts = (getattr(each, "data", None) or each.get("text/html", "") for each in shown)
+        return "\n".join(texts)
+
+    return run
 
 
-@pytest.mark.parametrize("path", chapter_paths(), ids=lambda path: path.stem)
-def test_a_chapter_is_stored_without_outputs_and_with_one_parameters_cell(path):
-    notebook = nbformat.read(path, 4)
-    nbformat.validate(notebook)
+@each_chapter
+def test_a_chapter_is_stored_without_outputs_and_lists_its_parameters(path):
+    nbformat.validate(notebook := nbformat.read(path, 4))
     assert not any(cell.get("outputs") for cell in notebook.cells)
-    [cell] = [cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", [])]
-    first, install, *_ = code_cells(path)
-    assert cell == first
-    assert study_of(cell).params == Study().params
-    assert install.source == code_cells(DILUTION)[1].source
+    stored = code_cells(notebook)[0]
+    write_settings(notebook, {"profile": "demo"})
+    assert code_cells(notebook)[0] == stored
+    listed = papermill.inspect_notebook(path)
+    assert {"profile", "output_dir", "workers"} <= set(listed) <= set(KEYS)
+    assert all(each["inferred_type_name"] != "None" and each["help"] for each in listed.values())
 
 
-@pytest.mark.parametrize("path", chapter_paths(), ids=lambda path: path.stem)
-def test_only_the_first_cell_assigns_a_parameters_name(path):
+@each_chapter
+def test_later_cells_assign_no_parameter_and_import_only_public_names(path):
     """Or running the cell that makes the study again would change the study."""
-    code = "\n".join(cell.source for cell in code_cells(path)[1:])
-    tree = ast.parse(TransformerManager().transform_cell(code))
-    names = (node for node in ast.walk(tree) if isinstance(node, ast.Name))
-    assert {node.id for node in names if isinstance(node.ctx, ast.Store)} & set(KEYS) <= {"dataset"}
+    nodes = list(ast.walk(ast.parse("\n".join(code_cells(nbformat.read(path, 4))[1:]))))
+    assigned = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
+    assert assigned & set(KEYS) <= {"dataset"}
+    ours = [n for n in nodes if isinstance(n, ast.ImportFrom) and "hlu_utils" in n.module]
+    assert {node.module for node in ours} == {"hlu_utils"}
+    assert {name.name for node in ours for name in node.names} <= set(__all__)
 
 
-@pytest.mark.parametrize("path", chapter_paths(), ids=lambda path: path.stem)
-def test_a_chapter_reads_in_jupyterlab_and_ends_with_things_to_try(path):
+@each_chapter
+def test_a_chapter_reads_in_jupyterlab_and_links_each_term_once(path):
     cells = nbformat.read(path, 4).cells
     text = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
     assert not re.findall(r"\{[\w:-]+\}`|(?:```|:::)\{", text)
-    headings = re.findall(r"^## (.*)", text, re.MULTILINE)
-    assert headings[-3:] == ["The answer", "Things to try", "Run it again"]
+    assert max(Counter(re.findall(r"glossary.md#[\w-]+", text)).values()) == 1
+    assert all((path.parent / link).exists() for link in re.findall(r"\]\(([\w./-]+)[#)]", text))
 
 
-def test_two_fifths_of_the_code_are_visible():
-    lines = {True: 0, False: 0}
-    for cell in (cell for path in chapter_paths() for cell in code_cells(path)):
-        hiding = {"hide-input", "remove-input", "remove-cell"} & set(cell.metadata.get("tags", []))
-        lines[not hiding] += len(re.findall(r"^ *[^#\s]", cell.source, re.MULTILINE))
-    assert lines[True] >= 0.4 * sum(lines.values())
+def test_the_exercises_work_on_a_study_with_few_schemes_and_one_method(tiny, trained, run_here):
+    schemes = ["clean", "nss_dilution", "graded_dilution"]
+    shown = [
+        run_here(path, edits, profile=str(tiny), checkpoints=["best", "last"], schemes=schemes)
+        for path, edits in zip(CHAPTERS, EXERCISES, strict=True)
+    ]
+    assert "<th>Yours</th>" in shown[2]
+    assert "<th>low contrast</th>" in shown[4]
+    assert "A trial" in shown[3]
+    assert "A trial" not in shown[4]
+    assert "No verdict: fewer than 3 seeds; fewer than 50 test images." in shown[4]
+    assert "lacks the schemes" in shown[5]
+    assert "p-value" not in shown[7]
+    figures = list(tiny.parent.glob("out/figures/*.pdf"))
+    assert {"01", "02", "03", "04", "05", "06", "07", "09"} <= {path.name[:2] for path in figures}
+    assert all(b"/FontFile2" in path.read_bytes() for path in figures)
 
 
-def test_a_chapter_opened_alone_installs_the_project(tmp_path, monkeypatch):
-    install, commands = code_cells(DILUTION)[1].source, []
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(subprocess, "run", lambda command, check: commands.append(command))
-    exec(install, {})
-    assert not commands
+def test_another_pool_repeats_nothing_that_is_slow(tiny, run_here, monkeypatch):
+    run_here(CHAPTERS[2], {}, profile=str(tiny))
+    for slow in (
+        "labels.assigners.nearest_classes",
+        "labels.density.sparsity_scores",
+        "study.inputs.brisque_features",
+        "evaluation.premise.auroc_interval",
+    ):
+        monkeypatch.setattr(f"hlu_utils.{slow}", None)
+    assert "k-means" in run_here(CHAPTERS[2], {}, profile=str(tiny), pool_fraction=0.2)
 
+
+def test_a_downloaded_chapter_installs_the_project_if_it_must(monkeypatch):
+    commands = []
+
+    class Kernel:
+        def run_line_magic(self, *words):
+            commands.append(" ".join(words))
+
+    def install(repository):
+        cell = code_cells(standing_alone(CHAPTERS[2], repository))[0]
+        exec(TransformerManager().transform_cell(cell), {"get_ipython": Kernel})
+
+    install("")
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
-    with pytest.raises(FileNotFoundError, match=r"Put hlu-companion\.zip beside this notebook"):
-        exec(install, {})
-    exec(install.replace('REPOSITORY = ""', 'REPOSITORY = "https://example.org/a/b"'), {})
-    (tmp_path / "hlu-companion.zip").touch()
-    exec(install, {})
-    sources = [command[-1] for command in commands]
-    assert sources == ["https://example.org/a/b/archive/HEAD.zip", "hlu-companion.zip"]
+    install("")
+    install("https://example.org/a/b")
+    assert commands == [
+        "pip install --quiet hlu-companion.zip",
+        "pip install --quiet https://example.org/a/b/archive/HEAD.zip",
+    ]
 
 
-@pytest.mark.parametrize(
-    ("options", "message"),
-    [
-        (["-p", "pool_fracton", "0.2"], "Did you mean pool_fraction"),
-        (["-f", "bad.yaml"], "epochs must be at least 1"),
-    ],
-)
-def test_papermill_refuses_what_hlu_refuses(tmp_path, options, message):
-    (tmp_path / "bad.yaml").write_text("epochs: 0")
-    finished = papermill(DILUTION, tmp_path, *options)
+def test_papermill_refuses_a_misspelt_key(tmp_path):
+    command = [sys.executable, "-m", "papermill", CHAPTERS[2], "out.ipynb", "-p", "profle", "cpu"]
+    environment = os.environ | {"JUPYTER_PREFER_ENV_PATH": "1"}
+    finished = subprocess.run(
+        command, cwd=tmp_path, env=environment, capture_output=True, text=True
+    )
     assert finished.returncode != 0
-    assert message in finished.stderr
+    assert "Did you mean profile" in finished.stderr
     assert not (tmp_path / "outputs").exists()
 
 
-def test_what_a_reader_saved_in_a_cell_does_not_leak_into_hlu_run(tiny, tmp_path):
-    notebook, params = nbformat.read(DILUTION, 4), Study(tiny).params
-    notebook.cells[1].source += '\nprofile = "paper"\ntop_fraction = 0.3'
+def test_what_a_reader_saved_in_the_first_cell_leaks_nowhere(tiny, tmp_path):
+    notebook, params = nbformat.read(CHAPTERS[2], 4), Study(tiny).params
+    notebook.cells[1].source += '\nprofile = "paper"\nimages = "secret"'
     report = "from hlu_utils import Study\nrepr(Study.from_notebook(globals()).params)"
     notebook.cells[2:] = [nbformat.v4.new_code_cell(report)]
     nbformat.write(notebook, tmp_path / "saved.ipynb")
-    execute_chapter(tmp_path / "saved.ipynb", tmp_path / "out.ipynb", params)
-    [output] = nbformat.read(tmp_path / "out.ipynb", 4).cells[-1].outputs
-    assert output.data["text/plain"] == repr(repr(params))
+    (tmp_path / "done").mkdir()
+    chapters.execute_chapters([tmp_path / "saved.ipynb"], tmp_path / "done", params)
+    executed = nbformat.read(tmp_path / "done/saved.ipynb", 4)
+    assert executed.cells[-1].outputs[0].data["text/plain"] == repr(repr(params))
 
-    # The executed copy describes the same study, and yields to an edit of its first cell.
-    own, rest, _ = code_cells(tmp_path / "out.ipynb")
-    assert study_of(own, rest).params == params
-    own.source = own.source.replace("clusters = 10", "clusters = 3")
-    assert study_of(own, rest).params == params.model_copy(update={"clusters": 3})
-
-
-def test_an_executed_chapter_of_a_profile_needs_only_its_first_cell():
-    notebook = parameterize_notebook(load_notebook_node(str(DILUTION)), {"epochs": 6})
-    _write_settings_into_first_cell(notebook, Study("cpu").params)
-    assert len(notebook.cells) == len(nbformat.read(DILUTION, 4).cells)
-    assert '\nprofile = "cpu"  # ' in notebook.cells[1].source
-    assert study_of(notebook.cells[1]).params == Study("cpu").params
-
-
-def test_a_tweaked_selector_reaches_table_one(tiny, tmp_path):
-    source = DILUTION.read_text(encoding="utf-8")
-    for line, tweaked in {
-        "scores = study.quality_scores()": "scores = -data.images.std(axis=(1, 2, 3))",
-        "my_name = None": "my_name = 'low contrast'",
-    }.items():
-        assert source.count(line) == 1
-        source = source.replace(line, tweaked)
-    (tmp_path / "tweaked.ipynb").write_text(source, encoding="utf-8")
-
-    options = ["-p", "profile", tiny, "-p", "pool_fraction", "0.2", "-p", "seeds", "3,4"]
-    finished = papermill("tweaked.ipynb", tmp_path, *options)
-    assert finished.returncode == 0, finished.stderr
-    assert "7 images are in the top tier and 20 in the rest of the pool" in outputs_in(tmp_path)
-    assert "*Your labels* gives several labels" in outputs_in(tmp_path)
-    assert "**The selector of your four lines " in outputs_in(tmp_path)
-    assert "`pool_fraction` = 0.2" in outputs_in(tmp_path)
-
-    finished = papermill(EVALUATION, tmp_path, "-f", tiny, "-p", "seeds", "[3, 4]")
-    assert finished.returncode == 0, finished.stderr
-    assert "<th>low contrast</th>" in outputs_in(tmp_path)
-    entropy = Study(tiny, seeds=[3, 4], pool_fraction=0.2).metrics().groupby("scheme").entropy.sum()
-    assert entropy["low contrast"] != entropy["nss_dilution"]
+    opening, _ = code_cells(executed)
+    assert "secret" not in opening
+    assert str(tmp_path) not in opening
+    reopened = study_of(opening).params
+    assert reopened == params.model_copy(update={"output_dir": reopened.output_dir})

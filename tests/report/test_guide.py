@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from hlu_utils import Study, shipped
+from hlu_utils import shipped
 from hlu_utils.labels.schemes import SCHEMES
 from tools import audit_table, parameter_table
 
@@ -45,21 +45,6 @@ def test_the_own_data_example_runs_as_printed(tmp_path):
     metrics = pd.read_csv(tmp_path / "outputs/my_study/results/metrics.csv")
     assert metrics.query("test_set == 'clean' and scheme == 'clean'").accuracy.min() > 0.8
     assert len(pd.read_csv(tmp_path / "diluted.csv")) == 600 + 240 + 60
-
-
-def test_the_examples_of_an_own_method_run_as_printed(tiny, tmp_path, monkeypatch, trained, capsys):
-    """But on a smaller study than the demonstration."""
-    monkeypatch.chdir(tmp_path)
-    opening, *examples = blocks("own-method.md", "python")
-    assert len(examples) == 6
-    assert all(len(example.splitlines()) <= 10 for example in examples)
-    exec(opening.replace('"demo"', repr(str(tiny)) + ", seeds=[0, 1, 2]"), cell := {})
-    for example in examples:
-        exec(example, cell)
-    own = ["low contrast", "robust loss", "mixup", "ensemble"]
-    assert Study(tiny, seeds=[0, 1, 2]).metrics().scheme.unique().tolist()[2:] == own
-    assert capsys.readouterr().out.count("over='seeds and images'") == 4
-    assert cell["axes"].lines[0].get_xdata().tolist() == [0.1, 0.4, 0.7]
 
 
 def test_each_kind_of_piece_is_one_entry_as_printed(tiny, tmp_path):

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from hlu_utils import Study
 from hlu_utils.data.own.hints import HINTS
 from hlu_utils.models.training import Trainer
+from hlu_utils.study.grid import Grid
 from hlu_utils.study.parameters import Parameters
 
 POOLED = {"random_dilution", "nss_dilution", "nss_random_labels", "semantic_dilution"}
@@ -131,7 +132,7 @@ def test_a_changed_vote_retrains_only_the_runs_that_read_it(tiny):
     votes = dataset.annotated.votes.copy()
     votes[np.flatnonzero(~dataset.is_validation)[0]] += 1
     study.inputs.dataset = replace(dataset, annotated=replace(dataset.annotated, votes=votes))
-    pairs = zip(before, study.grid.runs(), strict=True)
+    pairs = zip(before, Grid(study.inputs).runs(), strict=True)
     assert [one.scheme for one, other in pairs if one.key != other.key] == ["vote_shares"]
 
 

@@ -1,5 +1,7 @@
 import os
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -14,9 +16,10 @@ from hlu_utils import (
     dilute_labels,
     nearest_classes,
     rotate,
+    shipped,
 )
 from hlu_utils.errors import HluError
-from hlu_utils.report.site import check_replaceable, put_in_place
+from hlu_utils.report.result_files import write_table_one
 
 PICTURES = np.random.default_rng(0).integers(256, size=(12, 24, 24, 3), dtype=np.uint8)
 LABELS = np.arange(12) % 2
@@ -80,48 +83,46 @@ def test_shared_arrays_are_read_only(tiny):
             array[0] = 0
 
 
-@pytest.mark.parametrize("name", ["metrics.csv", "claims.csv", "table1.tex"])
+@pytest.mark.parametrize("name", ["metrics.csv", "verdicts.csv", "table1.tex"])
 def test_her_own_table_in_the_output_folder_is_refused_before_training(tiny, trained, hlu, name):
     (path := tiny.parent / "out/results" / name).parent.mkdir(parents=True)
     path.write_text("model,accuracy\nmine,0.9\n")
-    assert f"{name} is not as this program wrote it" in hlu("train", tiny, status=1)
+    assert f"{name}, which hlu did not write" in hlu("train", tiny, status=1)
     assert path.read_text().endswith("mine,0.9\n")
     assert not trained
 
 
-def test_our_table_is_replaced_until_she_edits_it(tiny, trained):
-    Study(tiny, schemes="clean").metrics()
+def test_a_narrower_look_leaves_the_stored_tables(tiny, trained, hlu):
+    results = tiny.parent / "out/results"
+    hlu("train", tiny, "--set", "schemes=clean")
     shutil.rmtree(tiny.parent / "out/cache")
+    hlu("train", tiny)
+    whole = {path: path.read_bytes() for path in results.glob("*.*")}
+    assert b"nss_dilution" in whole[results / "table1.csv"]
+
+    Study(tiny, schemes="clean").metrics()
+    assert hlu("train", tiny, "--set", "schemes=clean").strip().endswith("aside")
+    assert write_table_one(Study(tiny, epochs=1)).name == "aside"
+    assert write_table_one(Study(tiny, schemes="clean")).name == "aside"
+    assert {path: path.read_bytes() for path in whole} == whole
+    assert set(pd.read_csv(results / "aside/metrics.csv").scheme) == {"clean"}
+
+
+def test_runs_are_reused_only_by_the_code_that_computed_them(tiny, tmp_path, trained):
     Study(tiny).metrics()
-    with (tiny.parent / "out/results/metrics.csv").open("a") as file:
-        file.write("my note\n")
-    with pytest.raises(InputError, match="Move it away"):
-        Study(tiny).metrics()
+    package = shutil.copytree(shipped.PACKAGE, tmp_path / "hlu_utils")
+    program = (
+        f"from hlu_utils import Study; g = Study(r'{tiny}').grid; print(len(g.missing(g.runs())))"
+    )
 
+    def missing_after(file, old, new):
+        text = (package / file).read_text("utf-8")
+        assert old in text
+        (package / file).write_text(text.replace(old, new), "utf-8", newline="\r\n")
+        return int(subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path))
 
-def test_her_table_with_our_header_is_hers(tiny, trained):
-    Study(tiny).metrics()
-    (results := tiny.parent / "other/results").mkdir(parents=True)
-    shutil.copy(tiny.parent / "out/results/metrics.csv", results)
-    with pytest.raises(InputError, match="Move it away"):
-        Study(tiny, output_dir=results.parent).metrics()
-
-
-def test_a_file_that_she_put_into_the_book_is_kept(tmp_path):
-    (tmp_path / "new").mkdir()
-    (tmp_path / "new/index.html").touch()
-    put_in_place(tmp_path / "new", tmp_path / "html")
-    check_replaceable(tmp_path / "html")
-    (tmp_path / "html/notes.txt").touch()
-    with pytest.raises(InputError, match=r"not from the last one: notes\.txt"):
-        check_replaceable(tmp_path / "html")
-
-
-def test_no_output_folder_may_hold_an_input(write_tiny, tmp_path, hlu):
-    own = folder_of(PICTURES, tmp_path / "out/html/photos")
-    (tmp_path / "out/html/.made-by-hlu").touch()
-    params = write_tiny(tmp_path, **own | {"images": str(own["images"])})
-    assert "and with it your photos" in hlu("run", params, status=1)
+    assert missing_after("models/losses.py", "Loss = ", "# Her note.\nLoss = ") == 0
+    assert missing_after("models/training.py", "optim.SGD", "optim.AdamW") == 2
 
 
 @pytest.mark.parametrize("function", PUBLIC.values(), ids=PUBLIC)

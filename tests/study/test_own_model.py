@@ -153,7 +153,7 @@ def test_a_predictor_is_listed_once_and_stands_beside_every_method_and_checkpoin
         assert found.over == "seeds and images"
     assert study.predictions("chance", checkpoint="last") == pytest.approx(0.1)
     results = study.results()
-    for frame in (results.per_seed, results.reliability(), results.tempered()):
+    for frame in (results.per_seed, results.tempered()):
         assert set(frame.scheme) == {"clean", "chance"}
     assert results.against("chance", ["clean"]).baseline_method.tolist() == ["predictor"] * 4
     with pytest.raises(InputError, match="no checkpoint 'first'"):

@@ -1,11 +1,14 @@
+import shutil
+
 import numpy as np
+import pandas as pd
 import pytest
 
 from hlu_utils import InputError, Study, shipped
 from hlu_utils.study.parameter_sources import (
     load_parameters,
     matching_profile,
-    notebook_values,
+    nearest_profile,
     profile_names,
 )
 from hlu_utils.study.parameters import Parameters
@@ -62,7 +65,7 @@ def test_values_mean_the_same_however_they_are_typed(tmp_path):
     expected = Parameters(seeds=[3, 4], learning_rate=0.001, nesterov=False)
     as_text = {"seeds": "[3,4]", "learning_rate": "1e-3", "nesterov": "false"}
     assert load_parameters(tmp_path / "typed.yaml", {"output_dir": "outputs/demo"}) == expected
-    assert load_parameters("demo", as_text) == expected
+    assert load_parameters(None, as_text) == expected
 
 
 def test_a_file_can_start_from_a_profile_and_gets_its_own_folder_otherwise(tmp_path):
@@ -86,7 +89,7 @@ def test_in_the_notebooks_folder_paths_start_from_the_root(monkeypatch):
     assert Study("params/quick.yaml").params.output_dir == shipped.BOOK.parent / "outputs/quick"
 
 
-def test_the_demo_is_the_defaults_and_every_profile_loads():
+def test_the_demo_differs_from_the_defaults_only_in_its_schemes_and_every_profile_loads():
     loaded = {name: load_parameters(name, {}) for name in profile_names()}
     assert list(loaded) == [
         "cifar100",
@@ -98,21 +101,56 @@ def test_the_demo_is_the_defaults_and_every_profile_loads():
         "memorise",
         "own_data",
         "paper",
+        "paper_scale",
         "pretrained",
         "quick",
     ]
-    assert loaded["demo"] == Parameters()
+    assert loaded["demo"] == Parameters(schemes=loaded["demo"].schemes)
 
 
-def test_a_typing_error_among_a_notebooks_parameters_is_refused():
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "profile = 'demo'\nepoch = 2",
+        "epoch = 2\nprofile = 'demo'",
+        "profile = 'demo'\nimport os\nepoch = 2",
+        "epoch = {2}",
+    ],
+)
+def test_a_typing_error_anywhere_in_a_notebooks_opening_is_refused(cell):
+    exec(cell, namespace := {})
     with pytest.raises(InputError, match="Did you mean epochs"):
-        Study.from_notebook({"__builtin__": np, "profile": "demo", "epoch": 2, "Study": Study})
+        Study.from_notebook(namespace)
 
 
-def test_a_notebooks_history_and_its_other_variables_are_no_parameters():
-    opening = {"In": ["# Parameters\nepoch = 2"], "folder": "x", "profile": "quick", "_i1": ""}
-    later = {"Study": Study, "seed": 1, "images": np.zeros((3, 8, 8, 3)), "epochs": 2}
-    assert notebook_values(opening | later) == {"profile": "quick", "epochs": 2}
+def test_no_setting_in_a_notebooks_opening_is_dropped():
+    exec("epochs: 40", namespace := {})
+    with pytest.raises(InputError, match="epochs has no value"):
+        Study.from_notebook(namespace)
+    params = Study.from_notebook({"seeds": pd.Series([4]), "schemes": {"clean": 1}.keys()}).params
+    assert (params.seeds, params.schemes) == ((4,), ("clean",))
+
+
+@pytest.mark.parametrize("name", profile_names())
+def test_a_released_profile_is_its_file(name):
+    assert nearest_profile(load_parameters(name, {})) == (name, [])
+
+
+def test_a_notebooks_history_and_its_later_variables_are_no_parameters():
+    opening = {"In": ["epoch = 2"], "Out": {}, "profile": "quick", "_i1": "", "np": np}
+    later = {"study": Study.from_notebook(opening), "seed": 1, "images": np.zeros((3, 8, 8, 3))}
+    params = Study.from_notebook(opening | later | {"epochs": 2}).params
+    assert params == Study("quick", epochs=2).params
+
+
+def test_a_users_file_among_the_profiles_affects_no_other_study(tmp_path, monkeypatch):
+    profiles = shutil.copytree(shipped.PROFILES, tmp_path / "params")
+    (profiles / "hers.yaml").write_text("epochs: 3")
+    (profiles / "own_data.yaml").unlink()
+    (profiles / "broken.yaml").write_text("a: [")
+    monkeypatch.setattr("hlu_utils.study.parameter_sources.PROFILES", profiles)
+    assert matching_profile(load_parameters("cpu", {})) == "cpu"
+    assert load_parameters("hers", {}).epochs == 3
 
 
 def test_a_study_is_recognised_as_a_profile_wherever_it_runs():

@@ -9,7 +9,6 @@ import pytest
 import torch
 
 from hlu_utils import InputError, Study, shipped
-from hlu_utils.evaluation.metrics import HUMAN_METRICS
 from hlu_utils.labels import schemes
 from hlu_utils.models import training
 from hlu_utils.models.network import Network
@@ -61,7 +60,7 @@ def test_a_record_holds_what_later_chapters_need_and_no_path(tiny, trained):
     study = Study(tiny, schemes="clean", checkpoints="best, last")
     clean = study.metrics().query("test_set == 'clean'")
     assert clean.checkpoint.tolist() == ["best", "last"]
-    assert clean[[*HUMAN_METRICS, "error_auroc"]].notna().all(axis=None)
+    assert clean.filter(regex="^human_|error_auroc").notna().all(axis=None)
 
     [path] = (tiny.parent / "out/results/runs").iterdir()
     record = json.loads(text := path.read_text())

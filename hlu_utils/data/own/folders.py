@@ -34,7 +34,7 @@ def list_images(root: Path, tables: Container[Path]) -> Folder:
     pending: list[tuple[str, tuple[Path, ...]]] = [("", (root.resolve(),))]
     while pending:
         prefix, walked = pending.pop()
-        for entry in list(os.scandir(root / prefix)):
+        for entry in _entries(root / prefix):
             name = prefix + entry.name
             if entry.name.startswith(".") or entry.name.lower() in SYSTEM_FILES:
                 skipped["hidden or system files and folders"].append(name)
@@ -129,3 +129,10 @@ def _look_like_splits(names: Iterable[str]) -> bool:
     """As seg_train and test1 do. Alone, train may hold locomotives."""
     parts = [max(map(split_name, header_words(name)), default="") for name in names]
     return "train" in parts and len({*parts} - {""}) > 1 and 2 * parts.count("") <= len(parts)
+
+
+def _entries(folder: Path) -> list[os.DirEntry[str]]:
+    try:
+        return list(os.scandir(folder))
+    except OSError as error:
+        raise InputError(f"The folder {folder} cannot be read: {error.strerror}.") from error

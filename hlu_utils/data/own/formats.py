@@ -44,6 +44,8 @@ def open_source(table: Table, source: Source) -> list[Table]:
         doubt = f"{table.name} is not {table.hints.encoding or 'UTF-8'} text."
         if table.hints.encoding:
             raise InputError(f"{doubt} Correct --encoding, or {_SAVE_AGAIN}") from None
+    except OSError as error:
+        raise InputError(f"{source} cannot be read: {error.strerror}.") from error
     # Nothing is read on a guess. This only chooses which of Excel's two encodings to offer.
     likely = "utf-16" if source.read_bytes().startswith(codecs.BOM_UTF16_LE) else "cp1252"
     doubt += f" Name its encoding and check the accents, or {_SAVE_AGAIN}"

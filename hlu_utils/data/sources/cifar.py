@@ -1,8 +1,11 @@
 """The file formats that CIFAR-10 and CIFAR-100 share, with their human labels."""
 
+import codecs
 import pickle
+import zipfile
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -42,18 +45,20 @@ def _as_images(rows: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(rows.reshape(-1, 3, 32, 32).transpose(0, 2, 3, 1))
 
 
+class _ArraysOnly(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        allowed = {"ndarray": np.ndarray, "dtype": np.dtype, "encode": codecs.encode}
+        return (allowed | {"_reconstruct": np.empty(0).__reduce__()[0]})[name]
+
+
 def read_human_labels(
     download: downloads.Download, folder: Path, labels: np.ndarray
 ) -> dict[str, np.ndarray]:
     """The columns of CIFAR-10N or CIFAR-100N, refused unless in the order of `labels`."""
-    import torch
-
-    path = downloads.fetch(download, folder)
-    # The file was pickled by NumPy 1, whose private module had another name.
-    rebuild_array = (np.empty(0).__reduce__()[0], "numpy.core.multiarray._reconstruct")
-    allowed: list = [rebuild_array, np.ndarray, np.dtype, np.dtypes.Int64DType]
-    with torch.serialization.safe_globals(allowed):
-        columns = torch.load(path, weights_only=True)
+    # torch.save wrote the file, but it holds only NumPy's arrays, and torch takes seconds to load.
+    with zipfile.ZipFile(path := downloads.fetch(download, folder)) as archive:
+        [name] = (name for name in archive.namelist() if name.endswith("/data.pkl"))
+        columns = _ArraysOnly(archive.open(name)).load()
     mismatches = int((columns["clean_label"] != labels).sum())
     if mismatches:
         raise InputError(

@@ -109,8 +109,6 @@ CIFAR10 = Source(
         "(2019)](../book/references.md#peterson2019) under CC BY-NC-SA 4.0, about fifty "
         "participants labelled each test image."
     ),
-    vote_titles=("CIFAR-10N", "CIFAR-10H"),
     official_corruption=lambda *condition: official_corruption(downloads.data_dir(), *condition),
     has_official_corruptions=lambda: has_official_corruptions(downloads.data_dir()),
-    side=32,
 )

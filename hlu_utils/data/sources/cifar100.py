@@ -77,8 +77,6 @@ CIFAR100 = Source(
         'shared the task, so the "annotator" here is not one person.'
     ),
     caveat="The paper's claims concern CIFAR-10. Here they are questions put to CIFAR-100.",
-    vote_titles=("CIFAR-100N", ""),
-    side=32,
     limits=(
         "With one human label per training image, CIFAR-100N shows where an annotator erred, but "
         "not where annotators disagree. Its test images have only their clean labels, so no "

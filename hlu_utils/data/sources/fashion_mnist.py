@@ -79,8 +79,6 @@ FASHION_MNIST = Source(
         "votes, so we split these for training, validation and testing."
     ),
     caveat="The paper's claims concern CIFAR-10. Here they are questions put to Fashion-MNIST.",
-    vote_titles=("Fashion-MNIST-H", "Fashion-MNIST-H"),
-    side=_SIDE,
     limits=(
         "Fashion-MNIST-H counts the votes for each class without saying who gave them, so "
         'annotators cannot be compared, and "one annotator" is a seeded draw from each image\'s '

@@ -100,8 +100,6 @@ LABELME = Source(
         "of them one to three labels each. No licence is stated."
     ),
     caveat="The paper's claims concern CIFAR-10. Here they are questions put to LabelMe.",
-    vote_titles=("LabelMe", ""),
-    side=256,
     limits=(
         "LabelMe's images have unequal numbers of votes, and one with more votes has more chances "
         "of a wrong one. Its test images have only their clean labels, so no prediction can be "

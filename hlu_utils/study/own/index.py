@@ -12,10 +12,11 @@ from hlu_utils.errors import InputError
 from hlu_utils.labels.labelling import Labelling
 from hlu_utils.labels.schemes import SCHEMES, is_built_in, title_of
 from hlu_utils.models.settings import METHODS, PREDICTOR
+from hlu_utils.runs.files import writing
 from hlu_utils.runs.keys import key_of, plain
 from hlu_utils.runs.records import FORMAT_VERSION, check_version
 from hlu_utils.runs.run import Run
-from hlu_utils.runs.store import Store, writing
+from hlu_utils.runs.store import Store
 from hlu_utils.study.parameters import LISTS, RUNNING, Parameters
 from hlu_utils.study.plan import run_of
 

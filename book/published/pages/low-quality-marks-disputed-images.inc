@@ -1,0 +1,10 @@
+<h3 id="low-quality-marks-disputed-images-cpu">Short study: no useful effect</h3>
+<div class="hlu-table terse mathjax_ignore"><table class="dataframe"><thead><tr style="text-align: right;"><th></th><th></th><th>Effect</th><th>Verdict</th></tr></thead><tbody><tr><th>BRISQUE</th><th>AUROC</th><td>0.501 (0.496 to 0.506)</td><td>no useful effect</td></tr></tbody></table></div>
+<h3 id="low-quality-marks-disputed-images-pretrained">Pretrained study: no useful effect</h3>
+<div class="hlu-table terse mathjax_ignore"><table class="dataframe"><thead><tr style="text-align: right;"><th></th><th></th><th>Effect</th><th>Verdict</th></tr></thead><tbody><tr><th>BRISQUE</th><th>AUROC</th><td>0.501 (0.496 to 0.506)</td><td>no useful effect</td></tr></tbody></table></div>
+<h3 id="low-quality-marks-disputed-images-memorise">Memorising study: no useful effect</h3>
+<div class="hlu-table terse mathjax_ignore"><table class="dataframe"><thead><tr style="text-align: right;"><th></th><th></th><th>Effect</th><th>Verdict</th></tr></thead><tbody><tr><th>BRISQUE</th><th>AUROC</th><td>0.502 (0.487 to 0.517)</td><td>no useful effect</td></tr></tbody></table></div>
+<h3 id="low-quality-marks-disputed-images-long">Long study: no useful effect</h3>
+<div class="hlu-table terse mathjax_ignore"><table class="dataframe"><thead><tr style="text-align: right;"><th></th><th></th><th>Effect</th><th>Verdict</th></tr></thead><tbody><tr><th>BRISQUE</th><th>AUROC</th><td>0.501 (0.496 to 0.506)</td><td>no useful effect</td></tr></tbody></table></div>
+<h3 id="low-quality-marks-disputed-images-cifar100">CIFAR-100 study: contradicted</h3>
+<div class="hlu-table terse mathjax_ignore"><table class="dataframe"><thead><tr style="text-align: right;"><th></th><th></th><th>Effect</th><th>Verdict</th></tr></thead><tbody><tr><th>BRISQUE</th><th>AUROC</th><td>0.474 (0.469 to 0.479)</td><td>contradicted</td></tr></tbody></table></div>

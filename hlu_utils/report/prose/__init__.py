@@ -1,1 +1,0 @@
-"""The sentences that depend on results, a module per chapter."""
