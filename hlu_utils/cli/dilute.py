@@ -30,7 +30,7 @@ from hlu_utils.cli.options import table_options
 @click.option(
     "--pool-fraction",
     type=click.FloatRange(0, 1),
-    help="Share of images to dilute.  [default: 0.4; graded: 1]",
+    help="Share of images to dilute.  [default: 0.4; graded, relabel, distil: 1]",
 )
 @click.option(
     "--top-fraction",

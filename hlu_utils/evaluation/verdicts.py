@@ -24,7 +24,7 @@ def why_no_verdict(metric: str, seeds: int, images: int, clean_is_majority: bool
     needs_truth = metric != "entropy" and not METRICS[metric].against_votes
     reasons = {
         f"fewer than {FEWEST_SEEDS} seeds": seeds < FEWEST_SEEDS,
-        f"fewer than {FEWEST_IMAGES} test images": images < FEWEST_IMAGES,
+        f"fewer than {FEWEST_IMAGES} images in each test": images < FEWEST_IMAGES,
         "no true labels to score against": clean_is_majority and needs_truth,
     }
     return "; ".join(reason for reason, applies in reasons.items() if applies)

@@ -34,8 +34,8 @@ def scale_line(study: Study) -> str:
         changes = [f"{len(keys)} changes"]
     settings = f"Profile `{profile}`" + (f" with {', '.join(changes)}" if keys else "")
     seeds = f"{len(params.seeds)} seed{'s' * (len(params.seeds) > 1)}"
-    tested = f"{findings.scale(study)}, {params.checkpoints[0]} epoch, {seeds}"
-    return f"{study.dataset.source.heading}. {settings}: {tested}."
+    tested = f"Tested at the {params.checkpoints[0]} epoch, {findings.scale(study)}, with {seeds}"
+    return f"{study.dataset.source.heading}. {tested}. {settings}."
 
 
 def file_bytes(drawn: Figure, kind: str) -> bytes:
@@ -102,7 +102,7 @@ class Page:
     def comparisons(self, compared: pd.DataFrame, caption: str) -> None:
         """From a table of `Results.against`."""
         if compared.empty:
-            self.note("Not shown: this study lacks the schemes to compare.")
+            self.note("Not shown: add the schemes that this cell compares to `schemes`.")
             return
         self.figure(figures.differences(compared), caption)
         _folded("The numbers", tables.comparisons(compared))

@@ -9,7 +9,7 @@ from hlu_utils.data.dataset import Dataset
 from hlu_utils.evaluation import verdicts as rules
 from hlu_utils.evaluation.claims import PREMISE, deciding
 from hlu_utils.evaluation.metrics import METRICS, PAPER_METRICS
-from hlu_utils.labels.agreement import annotator_agreement, krippendorff_alpha
+from hlu_utils.labels.agreement import annotator_agreement, is_disputed, krippendorff_alpha
 from hlu_utils.labels.schemes import PAPER_SCHEMES, title_of
 from hlu_utils.models.settings import method_title
 from hlu_utils.report.titles import REFERENCES, SCORES, STUDIES, TEST_SETS, number
@@ -23,9 +23,12 @@ def _frame(rows: dict[Any, dict[str, str]]) -> pd.DataFrame:
 
 
 def agreement(dataset: Dataset) -> pd.DataFrame:
-    """Krippendorff's alpha, then the annotators who agree least with the others."""
+    """Overall, then for the annotators who agree least with the others."""
     votes = dataset.annotated.votes
-    rows = {"All, beyond chance (alpha)": {"Agreement": f"{krippendorff_alpha(votes):.2f}"}}
+    rows = {
+        "Images on which all agree": {"Agreement": f"{1 - is_disputed(votes).mean():.1%}"},
+        "Krippendorff's alpha": {"Agreement": f"{krippendorff_alpha(votes):.2f}"},
+    }
     if dataset.has_annotator_names:
         found = annotator_agreement(dataset.annotations, votes).dropna()
         for name, n, share in found.nsmallest(_MOST_ANNOTATORS, "agreement").itertuples():

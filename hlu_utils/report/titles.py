@@ -24,7 +24,7 @@ STUDIES = {
 # What makes an image hard, by the name in a table's `reference` column.
 REFERENCES = {
     "annotator_errors": "An annotator erred",
-    "test_votes": "The test votes are divided",
+    "test_votes": "Test images with widely split votes",
     "vote_entropy": "The votes are spread widely",
     "errors_at_equal_votes": "An annotator erred",
     "errors_at_equal_votes_mild_jpeg": "An annotator erred (mild JPEGs only)",
@@ -54,7 +54,7 @@ def number(value: float, metric: str, sign: str = "") -> str:
     if metric == "auroc":
         sign = ""
     scale = 1 if metric == "auroc" else METRICS[metric].scale
-    return "" if np.isnan(value) else f"{scale * value:{sign}.{1 if scale == 100 else 3}f}"
+    return "" if np.isnan(value) else f"{scale * value:{sign}z.{1 if scale == 100 else 3}f}"
 
 
 def change_in(metric: str) -> str:

@@ -113,8 +113,8 @@ def test_the_exercises_work_on_a_study_with_few_schemes_and_one_method(tiny, tra
     assert "<th>low contrast</th>" in shown[4]
     assert "A trial" in shown[3]
     assert "A trial" not in shown[4]
-    assert "No verdict: fewer than 3 seeds; fewer than 50 test images." in shown[4]
-    assert "lacks the schemes" in shown[5]
+    assert "No verdict: fewer than 3 seeds; fewer than 50 images in each test." in shown[4]
+    assert "Not shown: add the schemes" in shown[5]
     assert "p-value" not in shown[7]
     figures = list(tiny.parent.glob("out/figures/*.pdf"))
     assert {"01", "02", "03", "04", "05", "06", "07", "09"} <= {path.name[:2] for path in figures}
