@@ -84,10 +84,13 @@ def _latex_table(heading: Sequence[str], parts: Mapping[str, pd.DataFrame]) -> s
     def spanning(text: str) -> str:
         return rf"\multicolumn{{{2 + len(columns)}}}{{l}}{{{text}}} \\"
 
-    lines = [r"% Mean and standard deviation over seeds. Needs \usepackage{booktabs}."]
+    lines = [
+        r"% Mean and standard deviation over seeds. Needs \usepackage{booktabs}.",
+        r"{\scriptsize",
+    ]
     lines += [rf"\begin{{tabular}}{{ll{'r' * len(columns)}}}", *map(spanning, map(latex, heading))]
     lines += [r"\toprule", line(["Method", "Scheme", *columns])]
     for title, part in parts.items():
         lines += [r"\midrule", spanning(rf"\textbf{{{title}}}")]
         lines += [line(row) for row in part.reset_index().to_numpy().tolist()]
-    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
+    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}}", ""])
