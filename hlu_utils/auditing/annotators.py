@@ -24,7 +24,7 @@ class Weakness(NamedTuple):
 
 
 def weaknesses(ballots: Ballots, label: np.ndarray, confidence: np.ndarray) -> Iterator[Weakness]:
-    """The clearest first, by Fisher's exact test against our labels. NaN confidences are unused."""
+    """The clearest first, by Fisher's exact test against `label`. NaN confidences are unused."""
     columns = {"image": ballots.image, "annotator": ballots.annotator, "vote": ballots.label}
     votes = pd.DataFrame(columns | {"truth": label[ballots.image]})
     votes = votes.assign(right=votes.vote == votes.truth, sure=confidence[ballots.image]).dropna()
@@ -37,6 +37,9 @@ def weaknesses(ballots: Ballots, label: np.ndarray, confidence: np.ndarray) -> I
     low, everyone = own[is_low], everyone[is_low]
     chance = hypergeom.cdf(low["sum"], everyone["size"], everyone["sum"], low["size"])
     clear = low.assign(chance=chance)[chance * len(own) < FALSE_ALARMS].sort_values("chance")
+    # Someone who is weak overall is so on most classes, and is named once.
+    who, scope = (clear.index.get_level_values(level) for level in ("annotator", "scope"))
+    clear = clear[(scope == OVERALL) | ~who.isin(who[scope == OVERALL])]
     mistakes = votes[~votes.right].sort_values("sure", ascending=False).groupby("annotator")
     for (who, scope), _, n, accuracy, crowd, _ in clear.itertuples():
         hers = mistakes.get_group(who)

@@ -142,8 +142,7 @@ def _remarks(found: Findings, opinion: opinions.Opinion | None, has_table: bool)
         yield "The model is not used: on these images it has not shown that it beats chance."
     if blank := np.isnan(judged.confidence).sum():
         yield f"Nothing bears on {blank:,} images' lone labels, so their confidence is blank."
-    is_outweighed = judged.probabilities.max(axis=1) > judged.confidence + 1e-3
-    if kept := is_outweighed.sum():
+    if kept := (found.likeliest != judged.label).sum():
         yield (
             f"On {kept:,} images another class looks likelier, but the label stands until checked "
             "images show whom to trust."

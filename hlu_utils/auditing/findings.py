@@ -35,6 +35,13 @@ class Findings:
         """Whether anything but its own vote can show that vote to be wrong."""
         return self.consensus.is_tested | (self.collection.decided >= 0)
 
+    @cached_property
+    def likeliest(self) -> np.ndarray:
+        """What votes are compared with. A label kept out of caution only repeats its vote."""
+        judged = self.judged
+        is_outweighed = judged.probabilities.max(axis=1) > judged.confidence + 1e-3
+        return np.where(is_outweighed, judged.probabilities.argmax(axis=1), judged.label)
+
     def labels(self) -> pd.DataFrame:
         judged, votes, is_decided = self.judged, self.collection.votes, self.collection.decided >= 0
         is_label = judged.label[:, None] == np.arange(len(self.classes))
@@ -97,7 +104,7 @@ class Findings:
         }
 
     def _weak_annotators(self) -> list[dict[str, Any]]:
-        confidence = np.where(self.is_tested, self.judged.confidence, np.nan)
+        confidence = np.where(self.is_tested, self.judged.probabilities.max(axis=1), np.nan)
         return [
             {
                 "annotator": self.collection.annotations.annotator_names[weak.annotator],
@@ -118,5 +125,5 @@ class Findings:
                     )[:NAMED_CONFUSIONS]
                 ],
             }
-            for weak in weaknesses(self.ballots, self.judged.label, confidence)
+            for weak in weaknesses(self.ballots, self.likeliest, confidence)
         ]

@@ -115,7 +115,7 @@ def _card(found: Findings, row: int) -> dict[str, Any]:
 
 
 def _confusions(found: Findings) -> list[dict[str, Any]]:
-    counts = confusion_counts(found.collection.votes, found.judged.label).astype(int)
+    counts = confusion_counts(found.collection.votes, found.likeliest).astype(int)
     totals = counts.sum(axis=1)
     np.fill_diagonal(counts, 0)
     commonest = np.argsort(-counts, axis=None, kind="stable")[:SHOWN_OTHERS]

@@ -114,6 +114,15 @@ def test_someone_who_mistakes_one_class_is_named_with_examples(images, votes, tr
     assert {each["annotator"] for each in summary["weak_annotators"]} == {"blind", "spammer"}
 
 
+def test_a_careless_annotator_is_named_once_while_her_lone_votes_stand(images, truth):
+    votes = truth[:120].rename_axis("image").reset_index(name="label")
+    votes["annotator"] = [*"ABCD"] * 30
+    votes.loc[3::4, "label"] = np.random.default_rng(0).choice(truth.unique(), 30)
+    summary = audit(images, votes).summary
+    assert summary["overruled"] == 0
+    assert [(w["annotator"], w["class"]) for w in summary["weak_annotators"]] == [("D", None)]
+
+
 def test_decisions_teach_the_model_what_the_votes_hide(images, truth):
     """One annotator never tells one from two, and the decided images are no random sample."""
     votes = truth.where(truth == "zero", np.random.default_rng(0).choice(["one", "two"], 300))
