@@ -18,8 +18,7 @@ from hlu_utils.auditing.findings import Findings
 from hlu_utils.auditing.judgement import judge
 from hlu_utils.auditing.picture_cache import PictureCache
 from hlu_utils.auditing.report_page import report_page
-from hlu_utils.auditing.sample import lots
-from hlu_utils.data.own.collection import Given, read_collection
+from hlu_utils.data.own.collection import Given, _listed, read_collection
 from hlu_utils.data.own.joining import Collection
 from hlu_utils.errors import InputError
 from hlu_utils.labels.confusions import Ballots
@@ -69,19 +68,18 @@ def audit(
     if sum(given is not None for given in (probability_source, probabilities, features)) > 1:
         raise InputError("Give only one of probability_source, probabilities and features.")
     opinion = opinions.OPINIONS[probability_source or "encoder"]
-    if not isinstance(checked, list | tuple):
-        checked = [] if checked is None else [checked]
-    refuse_whole_audits(checked)
+    refuse_whole_audits(checked := _listed(checked))
 
     with tempfile.TemporaryDirectory() as scratch:
         store = Store(Path(out or scratch).expanduser().resolve())
-        earlier = Earlier(store.folder, FILES, checked)
-        checked = [*earlier.decisions_on(Path(images).expanduser()), *checked]
+        earlier = Earlier(store.folder, FILES, Path(images).expanduser())
+        checked = earlier.with_own(checked, Path(scratch))
         given = read_collection(images, annotations, checked=checked, most_cells=MAX_CELLS, **hints)
         print(*given.understood, sep="\n", flush=True)
         for message in given.notices:
             notice(message)
         earlier.refuse_losses(given)
+        given, lots = earlier.as_first_seen(given)
         if probabilities is not None:
             opinion = opinions.from_probabilities(probabilities, given)
         if features is not None:
@@ -90,8 +88,8 @@ def audit(
         with store.lock("audit"):
             (store.cache / MARK).touch()  # so that it is passed over if it lies among the images
             pictures = PictureCache(given.pictures, given.names, store)
-            found = _examine(given, opinion, pictures)
-            has_table = isinstance(annotations, pd.DataFrame | pd.Series) or bool(annotations)
+            found = _examine(given, lots, opinion, pictures)
+            has_table = bool(_listed(annotations))
             for message in (remarks := tuple(_remarks(found, opinion, has_table))):
                 notice(message)
             tables = {name: getattr(found, name)() for name in TABLES}
@@ -100,7 +98,7 @@ def audit(
                 found = replace(found, collection=replace(given, notices=given.notices + remarks))
                 contents = [
                     *(csv_bytes(table, ("image", "copy_of")) for table in tables.values()),
-                    csv_bytes(earlier.all_decisions(given)),
+                    csv_bytes(earlier.all_decisions(given, lots, pictures.digests)),
                     json.dumps(summary, indent=1).encode(),
                     report_page(found, summary, pictures, has_table, command).encode(),
                 ]
@@ -110,7 +108,7 @@ def audit(
 
 
 def _examine(
-    given: Collection, opinion: opinions.Opinion | None, pictures: PictureCache
+    given: Collection, lots: np.ndarray, opinion: opinions.Opinion | None, pictures: PictureCache
 ) -> Findings:
     ballots = Ballots.of(given.annotations if given.has_annotator_names else None, given.votes)
     opinion = opinion if len(given.names) >= opinions.FEWEST_IMAGES else None
@@ -121,7 +119,7 @@ def _examine(
             consensus.probabilities, given.decided, firsts, pictures.store.keep
         )
         consensus = find_consensus(ballots, opinion.scores(inputs, lesson))
-    judged = judge(ballots, consensus, given.decided, lots(given.names))
+    judged = judge(ballots, consensus, given.decided, lots)
     model = opinion.title if opinion and consensus.has_model else ""
     return Findings(given, ballots, consensus, judged, firsts, model)
 

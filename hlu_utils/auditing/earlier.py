@@ -2,65 +2,120 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from hlu_utils.auditing.sample import lots
+from hlu_utils.data.dataset import File
+from hlu_utils.data.own.folders import list_images
+from hlu_utils.data.own.formats import Source, open_source
+from hlu_utils.data.own.hints import Hints
 from hlu_utils.data.own.joining import Collection
+from hlu_utils.data.own.table import Table
 from hlu_utils.errors import InputError, first_few
 from hlu_utils.runs.folder import check_replaceable
 from hlu_utils.spreadsheets import unguarded
 
-_TABLES = pd.DataFrame | pd.Series
+# Acting on a decision moves the file or corrects its label. It must still be known by its content,
+# keep its place in the sample, and show the error that it found, or all labels would seem right.
+_DECISION = ["image", "label", "first_vote", "lot", "digest"]
 _HOW_TO_DECIDE = (
-    "To change labels, fill in review.csv, or any table with the columns image and label that "
-    "holds only the images you have checked, and name it with --checked."
+    "To change labels, fill in review.csv, or name with --checked a table of image and label "
+    "that holds only the images you have checked."
 )
 
 
 class Earlier:
-    def __init__(self, folder: Path, files: Sequence[str], checked: Sequence[Any]) -> None:
-        """Refuses a folder in which one of `files` is the user's, bar a review handed in."""
-        self.folder, review = folder, folder / "review.csv"
-        paths = [Path(c).expanduser().resolve() for c in checked if not isinstance(c, _TABLES)]
-        self.is_review_given = review in paths
+    def __init__(self, folder: Path, files: Sequence[str], root: Path) -> None:
+        """Refuses a folder in which one of `files` is the user's, bar the review we asked for."""
+        self.folder, self.root, self.review = folder, root, folder / "review.csv"
+        asked_for = {self.review.name} if (folder / "summary.json").exists() else set()
         try:
-            check_replaceable(folder, set(files) - ({review.name} if review in paths else set()))
+            check_replaceable(folder, [name for name in files if name not in asked_for])
         except InputError as error:
             raise InputError(f"{error} {_HOW_TO_DECIDE if folder.is_dir() else ''}") from None
+        try:
+            check_replaceable(folder, asked_for)
+            self.is_review_filled = False
+        except InputError:
+            self.is_review_filled = True
         self.labels, self.decisions = self._read("labels.csv"), self._read("checked.csv")
+        self._follow_moves()
 
     def _read(self, name: str) -> pd.DataFrame:
         if not (self.folder / name).exists():
-            return pd.DataFrame({"image": [], "label": []}, dtype=str)
-        table = pd.read_csv(self.folder / name, dtype=str, keep_default_na=False)
-        images = table.image.map(unguarded).str.removeprefix("./")
-        return table.assign(image=images, label=table.label.map(unguarded))
+            return pd.DataFrame(columns=_DECISION, dtype=str)
+        table = pd.read_csv(self.folder / name, dtype=str, keep_default_na=False).map(unguarded)
+        return table.assign(image=[name.removeprefix("./") for name in table.image]).astype(str)
 
-    def decisions_on(self, root: Path) -> list[pd.DataFrame]:
-        """As a table to be read before the new ones, if there are any."""
-        present = self.decisions.loc[[(root / name).exists() for name in self.decisions.image]]
-        return [present] if len(present) else []
+    def _are_present(self, table: pd.DataFrame) -> np.ndarray:
+        return np.array([(self.root / name).exists() for name in table.image], bool)
 
-    def all_decisions(self, collection: Collection) -> pd.DataFrame:
+    def _follow_moves(self) -> None:
+        gone = self.decisions[~self._are_present(self.decisions)]
+        old_name = dict(zip(gone.digest, gone.image, strict=True))
+        known = {*self.labels.image, *self.decisions.image}
+        moves = {
+            old_name.pop(digest): name
+            for name in (list_images(self.root, ()).files if old_name else ())
+            if name not in known and (digest := File.at(self.root / name).digest) in old_name
+        }
+        for table in (self.labels, self.decisions):
+            table["image"] = table.image.replace(moves)
+
+    def with_own(self, checked: Sequence[Source], scratch: Path) -> list[Source]:
+        """The folder's decisions, then the new ones. A file has a name for the reader's errors."""
+        present = self.decisions[self._are_present(self.decisions)]
+        present[["image", "label"]].to_csv(kept := scratch / "checked.csv", index=False)
+        is_named = any(isinstance(c, Path) and c.resolve() == self.review for c in checked)
+        own = {kept: len(present), self.review: self.is_review_filled and not is_named}
+        return [*filter(own.get, own), *checked]
+
+    def as_first_seen(self, collection: Collection) -> tuple[Collection, np.ndarray]:
+        """With the lone votes that images had when they were decided. Also each image's lot."""
+        kept = self.decisions.set_index("image").reindex(collection.names)
+        drawn, is_kept = lots(collection.names).copy(), kept.lot.notna().to_numpy()
+        drawn[is_kept] = [int(lot, 16) for lot in kept.lot[is_kept]]
+        cast, classes = collection.annotations, pd.Index(collection.class_names)
+        first = np.where(
+            collection.votes.sum(axis=1) == 1, classes.get_indexer(kept.first_vote), -1
+        )
+        cast = replace(cast, label=np.where(first[cast.image] < 0, cast.label, first[cast.image]))
+        votes = cast.votes(*collection.votes.shape)
+        return replace(collection, annotations=cast, votes=votes), drawn
+
+    def all_decisions(
+        self, collection: Collection, drawn: np.ndarray, digests: np.ndarray
+    ) -> pd.DataFrame:
         """Those that the table's own column of true labels holds are left to it."""
-        decided, classes = collection.decided, pd.Series(collection.class_names)
-        is_new = (decided >= 0) & (decided != collection.truths)
-        new = {"image": collection.names[is_new], "label": classes[decided[is_new]]}
+        decided, classes = collection.decided, np.array(collection.class_names)
+        rows = np.flatnonzero((decided >= 0) & (decided != collection.truths))
+        votes = collection.votes[rows]
+        columns = (
+            collection.names[rows],
+            classes[decided[rows]],
+            np.where(votes.sum(axis=1) == 1, classes[votes.argmax(axis=1)], ""),
+            [f"{lot:x}" for lot in drawn[rows]],
+            digests[rows].astype(str),
+        )
+        new = pd.DataFrame(dict(zip(_DECISION, columns, strict=True)), dtype=str)
         absent = self.decisions[~self.decisions.image.isin(collection.names)]
-        return pd.concat([absent, pd.DataFrame(new)]).sort_values("image")
+        return pd.concat([absent, new]).sort_values("image")
 
     def refuse_losses(self, collection: Collection) -> None:
-        dropped = self.labels.image[~self.labels.image.isin(collection.names)]
-        present = [name for name in dropped if (collection.root / name).exists()]
+        dropped = self.labels[~self.labels.image.isin(collection.names)]
+        present = dropped.image[self._are_present(dropped)].tolist()
         # If most are gone, the images are those of another folder.
         if present or len(dropped) > len(self.labels) / 2:
             raise InputError(
                 f"{self.folder / 'labels.csv'} labels {len(dropped):,} images that this audit has "
-                f"no vote for, and would lose them: {first_few(present or dropped)}. Name the "
-                "earlier tables too, as in hlu audit IMAGES first.csv second.csv, or write to "
+                f"no vote for, and would lose them: {first_few(present or dropped.image)}. Name "
+                "the earlier tables too, as in hlu audit IMAGES first.csv second.csv, or write to "
                 "another folder with --out."
             )
 
@@ -81,11 +136,9 @@ class Earlier:
     @contextmanager
     def review_set_aside(self) -> Iterator[None]:
         """A review.csv that was filled in where it lay keeps its notes, under a new name."""
-        review = self.folder / "review.csv"
+        review = self.review
         free = next(p for k in count(1) if not (p := review.with_stem(f"review-{k}")).exists())
-        try:
-            check_replaceable(self.folder, [review.name] if self.is_review_given else [])
-        except InputError:
+        if self.is_review_filled:
             review.rename(free)
         try:
             yield
@@ -94,13 +147,10 @@ class Earlier:
                 free.rename(review)
 
 
-def refuse_whole_audits(checked: Sequence[Any]) -> None:
+def refuse_whole_audits(checked: Sequence[Source]) -> None:
     """Each row of our labels.csv has a label, and would pass for a person's decision."""
-    for table in checked:
-        if isinstance(table, _TABLES):
-            header = str(list(pd.DataFrame(table).columns)).encode()
-        else:
-            path = Path(table).expanduser()
-            header = path.read_bytes().partition(b"\n")[0] if path.is_file() else b""
-        if b"confidence" in header and b"majority" in header:
+    for source in checked:
+        name = source.name if isinstance(source, Path) else "The DataFrame"
+        table = open_source(Table(name, Hints()), source)[0]
+        if table.find("majority") and table.find("votes"):
             raise InputError(f"Not every row of an audit's labels is a decision. {_HOW_TO_DECIDE}")

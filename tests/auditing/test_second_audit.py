@@ -4,6 +4,7 @@ import hashlib
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -28,11 +29,14 @@ def written():
 def test_nothing_of_the_users_is_overwritten(run):
     shutil.copy("votes.csv", "labels.csv")
     assert "holds labels.csv" in run("labels.csv", "--out", ".", status=1)
+    Path("labels.csv").rename("review.csv")
+    assert "holds review.csv" in run("votes.csv", "--out", ".", status=1)
+    Path("review.csv").rename("labels.csv")
     assert "is a file" in run("votes.csv", "--out", "labels.csv", status=1)
     run("votes.csv", "--out", "out")
-    for name in ("review.csv", "labels.csv"):
+    for name, advice in (("review.csv", "review.csv"), ("labels.csv", "name with --checked")):
         Path("out", name).write_text("corrected in place")
-        assert "name it with --checked" in run("votes.csv", "--out", "out", status=1)
+        assert advice in run("votes.csv", "--out", "out", status=1)
         assert Path("out", name).read_text() == "corrected in place"
 
 
@@ -70,7 +74,7 @@ def test_an_image_may_be_deleted_but_not_lose_its_label(run, images, votes):
     assert "lose them: 9.png" in run("votes.csv", "--out", "out", folder="mine", status=1)
     Path("mine/9.png").unlink()
     assert "removed images: 1" in run("votes.csv", "--out", "out", folder="mine")
-    assert Path("out/checked.csv").read_text() == "image,label\n9.png,one\n"
+    assert "\n9.png,one," in Path("out/checked.csv").read_text()
 
 
 def test_a_write_that_fails_changes_no_file(run, truth, monkeypatch):
@@ -96,10 +100,9 @@ def test_a_review_filled_in_where_it_lies_wins_and_outlasts_new_votes(run, votes
     odd = review.image[0]
     review.loc[0, "label"] = against = "one" if truth[odd] != "one" else "two"
     review.to_csv("out/review.csv", index=False)
-    words = "votes.csv", "--out", "out", "--checked", "out/review.csv"
-    assert "are still wrong (95% interval" in run(*words)
+    assert "are still wrong (95% interval" in run("votes.csv", "--out", "out")
     assert pd.read_csv("out/review-1.csv").equals(review)
-    assert "nothing has changed" in run(*words)
+    assert "nothing has changed" in run("votes.csv", "--out", "out", "--checked", "out/review.csv")
 
     crowd = pd.DataFrame({"image": odd, "annotator": [*"abcdefgh"], "label": truth[odd]})
     crowd.to_csv("more.csv", index=False)
@@ -119,7 +122,8 @@ def test_a_review_filled_in_where_it_lies_wins_and_outlasts_new_votes(run, votes
 
 def test_an_audits_own_labels_do_not_pass_for_decisions(run, images, votes):
     run("votes.csv", "--out", "out")
-    for table in ("out/labels.csv", pd.read_csv("out/labels.csv")):
+    (labels := pd.read_csv("out/labels.csv")).to_excel("labels.xlsx", index=False)
+    for table in ("out/labels.csv", "labels.xlsx", labels):
         with pytest.raises(InputError, match="Not every row"):
             audit(images, votes, checked=table)
 
@@ -135,3 +139,37 @@ def test_a_partly_filled_column_shows_an_error_that_most_annotators_share(images
     assert found.labels.set_index("image").label.to_dict() == truth[:36].to_dict()
     assert found.labels.checked.sum() == 12
     assert found.annotators.annotator.iloc[-1] == "C"
+
+
+@pytest.mark.parametrize("in_folders", [True, False])
+def test_acting_on_decisions_changes_neither_them_nor_the_estimate(images, truth, in_folders):
+    """The user moves each misplaced file to its folder, or corrects its label in her table."""
+    given = truth[:120].where(np.arange(120) % 4 > 0, "one")
+
+    def audited(labels, **more):
+        if not in_folders:
+            return audit(images, labels.rename("label"), out="out", **more)
+        shutil.rmtree("mine", ignore_errors=True)
+        for name, label in labels.items():
+            Path("mine", label).mkdir(parents=True, exist_ok=True)
+            shutil.copy(images / name, Path("mine", label))
+        return audit("mine", out="out", **more)
+
+    review = audited(given).review[:45]
+    right = truth[[Path(name).name for name in review.image]]
+    before = audited(given, checked=review.assign(label=right.to_numpy())).summary
+    assert (right != given[right.index]).sum() > 5
+    given.update(right)
+    for _ in range(2):
+        after = audited(given).summary
+        assert not any(after["changes"].values())
+        for key in ("checked", "wrong", "low", "high"):
+            assert after[key] == before[key]
+
+
+def test_the_kept_decisions_can_be_handed_in_and_are_named_in_errors(run, images, votes):
+    Path("mine.csv").write_text("image,label\n9.png,one\n")
+    run("votes.csv", "--out", "out", "--checked", "mine.csv")
+    assert "new decisions" not in run("votes.csv", "--out", "out", "--checked", "out/checked.csv")
+    votes.replace("one", "uno").to_csv("votes.csv", index=False)
+    assert "in checked.csv are no class" in run("votes.csv", "--out", "out", status=1)
