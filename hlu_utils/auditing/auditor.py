@@ -4,7 +4,7 @@ import json
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -90,17 +90,16 @@ def audit(
             pictures = PictureCache(given.pictures, given.names, store)
             found = _examine(given, lots, opinion, pictures)
             has_table = bool(_listed(annotations))
-            for message in (remarks := tuple(_remarks(found, opinion, has_table))):
+            for message in (remarks := list(_remarks(found, opinion, has_table))):
                 notice(message)
             tables = {name: getattr(found, name)() for name in TABLES}
             summary = found.summary() | {"changes": earlier.changes(tables["labels"])}
             if out:
-                found = replace(found, collection=replace(given, notices=given.notices + remarks))
                 contents = [
                     *(csv_bytes(table, ("image", "copy_of")) for table in tables.values()),
                     csv_bytes(earlier.all_decisions(given, lots, pictures.digests)),
                     json.dumps(summary, indent=1).encode(),
-                    report_page(found, summary, pictures, has_table, command).encode(),
+                    report_page(found, summary, remarks, pictures, has_table, command).encode(),
                 ]
                 with earlier.review_set_aside():
                     write_files(store.folder, dict(zip(FILES, contents, strict=True)))

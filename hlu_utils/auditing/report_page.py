@@ -13,6 +13,7 @@ from hlu_utils import __version__
 from hlu_utils.auditing.findings import Findings
 from hlu_utils.auditing.picture_cache import PictureCache
 from hlu_utils.auditing.sample import lots
+from hlu_utils.errors import first_few
 from hlu_utils.evaluation.statistics import auroc_interval
 from hlu_utils.evaluation.verdicts import USEFUL_AUROC
 from hlu_utils.labels.agreement import confusion_counts, is_disputed
@@ -38,21 +39,26 @@ def headlines(summary: dict[str, Any]) -> Iterator[str]:
             f"About {summary['wrong']:.1%} of the {n:,} labels are still wrong "
             f"(95% interval {summary['low']:.1%} to {summary['high']:.1%})."
         )
-    yield (
-        f"Of {n:,} labels, {summary['checked']:,} are checked, "
-        f"and {summary['overruled']:,} overrule what was given."
-    )
+    yield f"Labels that are checked: {summary['checked']:,} of {n:,}."
+    yield f"Labels that overrule what was given: {summary['overruled']:,}."
+    if weak := dict.fromkeys(each["annotator"][:40] for each in summary["weak_annotators"]):
+        yield f"Annotators clearly below the others, overall or on a class: {first_few(weak)}."
     if summary["copies"]:
         yield f"Images that are a copy of another: {summary['copies']:,}. See copies.csv."
     if changes := summary["changes"]:
         counts = changes | {"changed_labels": len(changes["changed_labels"])}
-        told = [f"{what.replace('_', ' ')}: {k:,}" for what, k in counts.items() if k]
+        told = [
+            f"{what if k > 0 else what.replace('new', 'lost')}: {abs(k):,}".replace("_", " ")
+            for what, k in counts.items()
+            if k
+        ]
         yield f"Since the last audit, {'; '.join(told) or 'nothing has changed'}."
 
 
 def report_page(
     found: Findings,
     summary: dict[str, Any],
+    remarks: list[str],
     pictures: PictureCache,
     has_table: bool,
     command: str | None,
@@ -71,7 +77,7 @@ def report_page(
     return pages.get_template("report.html").render(
         found=found,
         summary=summary,
-        headlines=list(headlines(summary)),
+        headlines=[*headlines(summary), *remarks],
         has_table=has_table,
         command=command,
         # The browser keeps decisions under this name, which must not give the paths away.

@@ -55,7 +55,8 @@ function open(position) {
   $("#choices").replaceChildren(...buttons);
   $("#facts").replaceChildren(...[...card.children].slice(1).map((part) => part.cloneNode(true)));
   $("#place").textContent = `${at + 1} of ${cards.length}`;
-  Object.assign($("#other"), { hidden: few, value: "" });
+  $("#other").hidden = few;
+  $("#other").reset();
   $("dialog img").src = card.querySelector("img").src;
   if (!dialog.open) dialog.showModal();
   dialog.focus();
@@ -79,6 +80,9 @@ function refresh() {
   }
   const { size, name } = decisionsFile();
   $("#count").textContent = `${size} of ${cards.length} decided`;
+  const left = cards.slice(0, audit.needed).filter((card) => decisionOn(card) === null).length;
+  $("#goal").textContent = left ? `${left} more for an estimate.` : "Close to download, or go on for a narrower estimate.";
+  $("#close").classList.toggle("main", !left);
   $("#command").textContent = audit.command ? `${audit.command} --checked ${name}` : `checked="${name}"`;
   $("#download").disabled = $("#next").hidden = !size;
 }
@@ -93,12 +97,18 @@ $("#back").onclick = () => open(at - 1);
 $("#on").onclick = () => open(at + 1);
 $("#undo").onclick = undo;
 $("#close").onclick = () => dialog.close();
-$("#other").onchange = ({ target }) => target.value && decide(Number(target.value));
+$("#classes").append(...audit.classes.map((label) => new Option("", label)));
+$("#other").onsubmit = (event) => {
+  event.preventDefault();
+  const position = audit.classes.indexOf($("input").value);
+  if (position >= 0) decide(position);
+  else $("input").select();
+};
 cards.forEach((card, position) => (card.querySelector("button").onclick = () => open(position)));
-dialog.onclose = () => $("#download").scrollIntoView({ block: "nearest" });
+dialog.onclose = () => $("#progress").scrollIntoView({ block: "nearest" });
 dialog.onkeydown = (event) => {
   // A key that is held down must not decide images that nobody has seen.
-  if (event.repeat || event.ctrlKey || event.metaKey || event.altKey || event.target === $("#other")) return;
+  if (event.repeat || event.ctrlKey || event.metaKey || event.altKey || event.target === $("input")) return;
   const actions = { ArrowLeft: $("#back").onclick, ArrowRight: $("#on").onclick, Backspace: undo };
   if (event.target === dialog) actions.Enter = () => decide(JSON.parse(cards[at].dataset.choices)[0]);
   const action = actions[event.key] ?? $("#choices").children["1234567890".indexOf(event.key)]?.onclick;

@@ -6,7 +6,6 @@ from typing import Any
 import click
 
 from hlu_utils.cli.options import command_with, table_flags
-from hlu_utils.errors import first_few
 
 
 @click.command()
@@ -41,6 +40,4 @@ def audit(out: str, **options: Any) -> None:
     command = command_with(click.get_current_context(), {"checked": ()})
     summary = audit(out=out, command=command, **options).summary
     click.echo("\n".join(headlines(summary)))
-    if weak := dict.fromkeys(each["annotator"] for each in summary["weak_annotators"]):
-        click.echo(f"Clearly below the others, overall or on a class: {first_few(weak)}.")
     click.echo(f"Review in {Path(out, 'report.html')}, or fill in {Path(out, 'review.csv')}.")

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from PIL import Image
+from playwright.sync_api import expect
 
 from hlu_utils import audit
 from tests.report.conftest import browser  # noqa: F401 (a fixture)
@@ -44,6 +45,7 @@ def test_from_folders_to_an_estimate(browser, hlu, images, truth):  # noqa: F811
 
     page.click("#start")
     assert page.locator("dialog img").bounding_box()["width"] > 250
+    assert "more for an estimate" in page.inner_text("#goal")
     page.keyboard.press("2")
     page.keyboard.press("Backspace")
     assert page.inner_text("#count").startswith("0 of")
@@ -55,7 +57,9 @@ def test_from_folders_to_an_estimate(browser, hlu, images, truth):  # noqa: F811
         is_suggested = right[position] == queue.suggestion[position]
         key = str(1 + ["one", "two", "zero"].index(right[position]))
         page.keyboard.press("Enter" if is_suggested else key)
+    assert "Close to download" in page.inner_text("#goal")
     page.keyboard.press("Escape")
+    expect(page.locator("#command")).to_be_in_viewport(ratio=0.9)
     assert pd.read_csv(downloaded(page)).to_dict("list") == {
         "image": queue.image[:45].tolist(),
         "label": right[:45],
@@ -88,8 +92,11 @@ def test_text_stays_text_there_and_back_among_many_classes(browser):  # noqa: F8
     page.locator(".cards button").nth(3).click()
     assert page.evaluate("[...document.images].every(image => image.naturalWidth == 64)")
     assert MARKUP in page.inner_text("#facts")
-    page.select_option("#other", label=FORMULA)
-    page.select_option("#other", label=MARKUP)
+    page.type("#other input", "a1")  # Neither a class's first letter nor a digit decides.
+    page.keyboard.press("Enter")
+    for label in (FORMULA, MARKUP):
+        page.fill("#other input", label)
+        page.keyboard.press("Enter")
     page.keyboard.press("ArrowRight")
     page.keyboard.press("1")
     page.click("#close")

@@ -114,6 +114,8 @@ def test_a_review_filled_in_where_it_lies_wins_and_outlasts_new_votes(run, votes
     assert weights[weights.image == odd].to_numpy().tolist() == [[odd, against, 1]]
     assert not pd.read_csv("out/review.csv").image.isin(review.image).any()
 
+    assert "lost votes: 8" in run("votes.csv", "--out", "out")
+
     Path("second thoughts.csv").write_text(f"image,label\n{odd},{truth[odd]}\n")
     words = "votes.csv", "more.csv", "--out", "out", "--checked", "second thoughts.csv"
     assert "changed labels" in run(*words)
