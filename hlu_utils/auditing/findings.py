@@ -37,7 +37,7 @@ class Findings:
 
     @cached_property
     def likeliest(self) -> np.ndarray:
-        """What votes are compared with. A label kept out of caution only repeats its vote."""
+        """To suggest, and to compare votes with. A label kept out of caution repeats its vote."""
         judged = self.judged
         is_outweighed = judged.probabilities.max(axis=1) > judged.confidence + 1e-3
         return np.where(is_outweighed, judged.probabilities.argmax(axis=1), judged.label)
@@ -80,7 +80,7 @@ class Findings:
 
     def review(self) -> pd.DataFrame:
         queue = self.judged.queue
-        suggestion = self.classes[self.judged.label[queue]]
+        suggestion = self.classes[self.likeliest[queue]]
         columns = {"image": self.collection.names[queue], "suggestion": suggestion, "label": None}
         return pd.DataFrame(columns)
 

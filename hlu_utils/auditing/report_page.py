@@ -102,13 +102,14 @@ def _card(found: Findings, row: int) -> dict[str, Any]:
     voted = np.argsort(-given.votes[row], kind="stable")[: np.count_nonzero(given.votes[row])]
     people = np.array(cast.annotator_names if given.has_annotator_names else [], dtype=object)
     of_model = [found.consensus.model_logits[row].argmax()] if found.model else []
-    likely = np.argsort(-judged.probabilities[row])[: 0 if np.isnan(judged.confidence[row]) else 5]
+    best, is_blank = found.likeliest[row], np.isnan(judged.confidence[row])
+    likely = np.argsort(-judged.probabilities[row])[: 0 if is_blank else 5]
     return {
         "name": given.names[row],
-        "label": found.classes[judged.label[row]],
-        "confidence": judged.confidence[row],
+        "label": found.classes[best],
+        "confidence": None if is_blank else judged.probabilities[row, best],
         "model": found.classes[of_model],
-        "choices": list(dict.fromkeys(map(int, [judged.label[row], *of_model, *voted, *likely]))),
+        "choices": list(dict.fromkeys(map(int, [best, *of_model, *voted, *likely]))),
         "votes": [
             {
                 "label": found.classes[k],

@@ -97,7 +97,7 @@ $("#back").onclick = () => open(at - 1);
 $("#on").onclick = () => open(at + 1);
 $("#undo").onclick = undo;
 $("#close").onclick = () => dialog.close();
-$("#classes").append(...audit.classes.map((label) => new Option("", label)));
+$("#names").append(...audit.classes.map((label) => new Option("", label)));
 $("#other").onsubmit = (event) => {
   event.preventDefault();
   const position = audit.classes.indexOf($("input").value);

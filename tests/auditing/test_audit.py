@@ -118,8 +118,9 @@ def test_a_careless_annotator_is_named_once_while_her_lone_votes_stand(images, t
     votes = truth[:120].rename_axis("image").reset_index(name="label")
     votes["annotator"] = [*"ABCD"] * 30
     votes.loc[3::4, "label"] = np.random.default_rng(0).choice(truth.unique(), 30)
-    summary = audit(images, votes).summary
+    summary = (found := audit(images, votes)).summary
     assert summary["overruled"] == 0
+    assert share_wrong(found.review, truth[:120], "suggestion") < 0.05
     assert [(w["annotator"], w["class"]) for w in summary["weak_annotators"]] == [("D", None)]
 
 

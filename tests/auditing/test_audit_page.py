@@ -43,6 +43,9 @@ def test_from_folders_to_an_estimate(browser, hlu, images, truth):  # noqa: F811
     assert "is not known yet" in page.inner_text(".headline")
     assert "vote" not in page.inner_text("body").partition("What was read, and")[0].lower()
 
+    page.click("nav a[href='#classes']")
+    expect(page.locator("h2#classes")).to_be_in_viewport()
+
     page.click("#start")
     assert page.locator("dialog img").bounding_box()["width"] > 250
     assert "more for an estimate" in page.inner_text("#goal")
