@@ -146,11 +146,11 @@ def rows_of(case: Case, draws: int) -> Iterator[dict[str, Any]]:
         checked = 200 if votes.shape[1] > 10 else 100
         for draw in range(draws):
             lots, decided = sample.lots(f"{draw}/{k}" for k in range(len(votes))), nothing.copy()
-            looked_at = judge(ballots, first, nothing, lots).queue[:checked]
+            looked_at = judge(ballots, first, nothing, lots, np.argsort(lots)).queue[:checked]
             decided[looked_at] = case.truth[looked_at]
             scores = scorer(decided)
             consensus = find_consensus(ballots, scores) if model == "encoder" else first
-            judged = judge(ballots, consensus, decided, lots)
+            judged = judge(ballots, consensus, decided, lots, np.argsort(lots))
             wrong, (estimate, low, high) = (judged.label != case.truth).mean(), judged.estimate
             yield {"method": "hlu_audit", "checked": checked, "wrong": wrong} | {
                 "expected_wrong": 1 - judged.confidence.mean(),

@@ -56,6 +56,6 @@ def crowdlab(given: Annotations, probabilities: np.ndarray, decided: np.ndarray)
 
 def ours(ballots: Ballots, consensus: Consensus) -> Verdict:
     n = len(ballots.votes)
-    found = judge(ballots, consensus, np.full(n, -1), lots(map(str, range(n))))
+    found = judge(ballots, consensus, np.full(n, -1), lots(map(str, range(n))), np.arange(n))
     accuracy = accuracies(ballots, found.probabilities, consensus.is_tested)[:, 0]
     return found.label, found.confidence, accuracy

@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hlu_utils.auditing import opinions
+from hlu_utils.auditing import opinions, sample
 from hlu_utils.auditing.copies import first_copies
 from hlu_utils.auditing.earlier import Earlier, refuse_whole_audits
 from hlu_utils.auditing.findings import Findings
 from hlu_utils.auditing.judgement import judge
 from hlu_utils.auditing.picture_cache import PictureCache
 from hlu_utils.auditing.report_page import report_page
-from hlu_utils.data.own.collection import Given, _listed, read_collection
+from hlu_utils.data.own.collection import Given, as_sources, read_collection
 from hlu_utils.data.own.joining import Collection
 from hlu_utils.errors import InputError
 from hlu_utils.labels.confusions import Ballots
@@ -68,7 +68,7 @@ def audit(
     if sum(given is not None for given in (probability_source, probabilities, features)) > 1:
         raise InputError("Give only one of probability_source, probabilities and features.")
     opinion = opinions.OPINIONS[probability_source or "encoder"]
-    refuse_whole_audits(checked := _listed(checked))
+    refuse_whole_audits(checked := as_sources(checked))
 
     with tempfile.TemporaryDirectory() as scratch:
         store = Store(Path(out or scratch).expanduser().resolve())
@@ -79,7 +79,7 @@ def audit(
         for message in given.notices:
             notice(message)
         earlier.refuse_losses(given)
-        given, lots = earlier.as_first_seen(given)
+        given = earlier.as_first_seen(given)
         if probabilities is not None:
             opinion = opinions.from_probabilities(probabilities, given)
         if features is not None:
@@ -88,16 +88,19 @@ def audit(
         with store.lock("audit"):
             (store.cache / MARK).touch()  # so that it is passed over if it lies among the images
             pictures = PictureCache(given.pictures, given.names, store)
-            found = _examine(given, lots, opinion, pictures)
-            has_table = bool(_listed(annotations))
+            seed = earlier.sample_seed(given, pictures.digests)
+            deleted = len(earlier.absent_decisions(given))
+            found = _examine(given, seed, deleted, opinion, pictures)
+            has_table = bool(as_sources(annotations))
             for message in (remarks := list(_remarks(found, opinion, has_table))):
                 notice(message)
             tables = {name: getattr(found, name)() for name in TABLES}
             summary = found.summary() | {"changes": earlier.changes(tables["labels"])}
+            summary["sample_seed"] = seed
             if out:
                 contents = [
                     *(csv_bytes(table, ("image", "copy_of")) for table in tables.values()),
-                    csv_bytes(earlier.all_decisions(given, lots, pictures.digests)),
+                    csv_bytes(earlier.all_decisions(given, pictures.digests)),
                     json.dumps(summary, indent=1).encode(),
                     report_page(found, summary, remarks, pictures, has_table, command).encode(),
                 ]
@@ -107,7 +110,11 @@ def audit(
 
 
 def _examine(
-    given: Collection, lots: np.ndarray, opinion: opinions.Opinion | None, pictures: PictureCache
+    given: Collection,
+    seed: str,
+    deleted: int,
+    opinion: opinions.Opinion | None,
+    pictures: PictureCache,
 ) -> Findings:
     ballots = Ballots.of(given.annotations if given.has_annotator_names else None, given.votes)
     opinion = opinion if len(given.names) >= opinions.FEWEST_IMAGES else None
@@ -118,7 +125,8 @@ def _examine(
             consensus.probabilities, given.decided, firsts, pictures.store.keep
         )
         consensus = find_consensus(ballots, opinion.scores(inputs, lesson))
-    judged = judge(ballots, consensus, given.decided, lots)
+    drawn = sample.draw(seed, pictures.digests)
+    judged = judge(ballots, consensus, given.decided, sample.lots(given.names), drawn, deleted)
     model = opinion.title if opinion and consensus.has_model else ""
     return Findings(given, ballots, consensus, judged, firsts, model)
 
@@ -146,6 +154,6 @@ def _remarks(found: Findings, opinion: opinions.Opinion | None, has_table: bool)
         )
     if judged.is_one_sided:
         yield (
-            "Your decisions hold far more corrections than confirmations. They stand, but only "
-            "those in the random sample bear on other images."
+            "Your decisions are mostly corrections, or some decided images are gone. They stand, "
+            "but only those in the random sample bear on other images."
         )

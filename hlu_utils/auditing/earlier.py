@@ -1,5 +1,6 @@
 """What earlier audits left in the folder: labels to compare with, and decisions to keep."""
 
+import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -10,8 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hlu_utils.auditing.sample import lots
-from hlu_utils.data.dataset import File
+from hlu_utils.data.dataset import File, fingerprint
 from hlu_utils.data.own.folders import list_images
 from hlu_utils.data.own.formats import Source, open_source
 from hlu_utils.data.own.hints import Hints
@@ -22,8 +22,8 @@ from hlu_utils.runs.folder import check_replaceable
 from hlu_utils.spreadsheets import unguarded
 
 # Acting on a decision moves the file or corrects its label. It must still be known by its content,
-# keep its place in the sample, and show the error that it found, or all labels would seem right.
-_DECISION = ["image", "label", "first_vote", "lot", "digest"]
+# and show the error that it found, or all labels would seem right.
+_DECISION = ["image", "label", "first_vote", "digest"]
 _HOW_TO_DECIDE = (
     "To change labels, fill in review.csv, or name with --checked a table of image and label "
     "that holds only the images you have checked."
@@ -34,7 +34,8 @@ class Earlier:
     def __init__(self, folder: Path, files: Sequence[str], root: Path) -> None:
         """Refuses a folder in which one of `files` is the user's, bar the review we asked for."""
         self.folder, self.root, self.review = folder, root, folder / "review.csv"
-        asked_for = {self.review.name} if (folder / "summary.json").exists() else set()
+        self.summary = folder / "summary.json"
+        asked_for = {self.review.name} if self.summary.exists() else set()
         try:
             check_replaceable(folder, [name for name in files if name not in asked_for])
         except InputError as error:
@@ -76,22 +77,29 @@ class Earlier:
         own = {kept: len(present), self.review: self.is_review_filled and not is_named}
         return [*filter(own.get, own), *checked]
 
-    def as_first_seen(self, collection: Collection) -> tuple[Collection, np.ndarray]:
-        """With the lone votes that images had when they were decided. Also each image's lot."""
+    def as_first_seen(self, collection: Collection) -> Collection:
+        """With the lone votes that images had when they were decided."""
         kept = self.decisions.set_index("image").reindex(collection.names)
-        drawn, is_kept = lots(collection.names).copy(), kept.lot.notna().to_numpy()
-        drawn[is_kept] = [int(lot, 16) for lot in kept.lot[is_kept]]
         cast, classes = collection.annotations, pd.Index(collection.class_names)
         first = np.where(
             collection.votes.sum(axis=1) == 1, classes.get_indexer(kept.first_vote), -1
         )
         cast = replace(cast, label=np.where(first[cast.image] < 0, cast.label, first[cast.image]))
         votes = cast.votes(*collection.votes.shape)
-        return replace(collection, annotations=cast, votes=votes), drawn
+        return replace(collection, annotations=cast, votes=votes)
 
-    def all_decisions(
-        self, collection: Collection, drawn: np.ndarray, digests: np.ndarray
-    ) -> pd.DataFrame:
+    def sample_seed(self, collection: Collection, digests: np.ndarray) -> str:
+        """The folder's, until images go or votes are edited: a sample that was tidied is spent."""
+        rows = pd.Index(collection.names).get_indexer(self.labels.image)
+        if self.summary.exists() and "votes" in self.labels and (rows >= 0).all():
+            votes = collection.votes[rows]
+            led = pd.Index(collection.class_names).get_indexer(self.labels.majority)
+            still_leads = votes[np.arange(len(rows)), led] == votes.max(axis=1)
+            if (still_leads | (votes.sum(axis=1) > self.labels.votes.astype(int))).all():
+                return json.loads(self.summary.read_bytes())["sample_seed"]
+        return fingerprint(digests, collection.votes)
+
+    def all_decisions(self, collection: Collection, digests: np.ndarray) -> pd.DataFrame:
         """Those that the table's own column of true labels holds are left to it."""
         decided, classes = collection.decided, np.array(collection.class_names)
         rows = np.flatnonzero((decided >= 0) & (decided != collection.truths))
@@ -100,12 +108,13 @@ class Earlier:
             collection.names[rows],
             classes[decided[rows]],
             np.where(votes.sum(axis=1) == 1, classes[votes.argmax(axis=1)], ""),
-            [f"{lot:x}" for lot in drawn[rows]],
             digests[rows].astype(str),
         )
         new = pd.DataFrame(dict(zip(_DECISION, columns, strict=True)), dtype=str)
-        absent = self.decisions[~self.decisions.image.isin(collection.names)]
-        return pd.concat([absent, new]).sort_values("image")
+        return pd.concat([self.absent_decisions(collection), new]).sort_values("image")
+
+    def absent_decisions(self, collection: Collection) -> pd.DataFrame:
+        return self.decisions[~self.decisions.image.isin(collection.names)]
 
     def refuse_losses(self, collection: Collection) -> None:
         dropped = self.labels[~self.labels.image.isin(collection.names)]

@@ -20,23 +20,34 @@ class Judgement:
     queue: np.ndarray  # the undecided images that are worth a look, in order
     estimate: sample.Estimate | None
     checks_needed: int  # how far down the queue to go for an estimate
-    is_one_sided: bool  # the decisions seem to be corrections only, and so teach nothing
+    is_one_sided: bool  # the decisions outside the sample seem a selection, and teach nothing
 
 
 def judge(
-    ballots: Ballots, consensus: Consensus, decided: np.ndarray, lots: np.ndarray
+    ballots: Ballots,
+    consensus: Consensus,
+    decided: np.ndarray,
+    lots: np.ndarray,
+    drawn: np.ndarray,
+    deleted: int = 0,
 ) -> Judgement:
-    """`decided` is a class or -1 for each image. `lots` draw the sample and settle ties."""
+    """`decided` is a class or -1 for each image. `deleted` counts decided images that are gone.
+
+    `lots` settle ties, and `drawn` is the random order of the sample.
+    """
     votes, is_decided, rows = ballots.votes, decided >= 0, np.arange(len(decided))
-    majority, drawn = _best(votes, lots), np.argsort(lots)
-    measured = sample.sampled(drawn, is_decided)
+    majority, measured = _best(votes, lots), sample.sampled(drawn, is_decided)
     is_measured = is_decided[measured].sum() >= min(sample.FEWEST, len(rows))
 
-    # Someone who lists only the mistakes would teach us that we are always wrong.
+    # Someone who lists only the mistakes would teach us that votes are always wrong, and someone
+    # who deletes those images, that they never are.
     chosen = np.setdiff1d(rows[is_decided], measured)
     believed = chosen[majority[chosen] == consensus.probabilities[chosen].argmax(axis=1)]
     expected = consensus.probabilities[believed].max(axis=1).sum()
-    is_one_sided = bool((decided == majority)[believed].sum() + 1 < expected / 2)
+    is_one_sided = bool(
+        (decided == majority)[believed].sum() + 1 < expected / 2
+        or deleted > (decided != majority)[is_decided].sum() / 4
+    )
     lessons = np.where(np.isin(rows, chosen) & is_one_sided, -1, decided)
     consensus = replace(consensus, probabilities=calibrated(ballots, consensus, lessons))
     if (lessons >= 0).sum() >= sample.FEWEST:  # they show whom to trust, so our caution can go

@@ -36,8 +36,8 @@ def headlines(summary: dict[str, Any]) -> Iterator[str]:
         yield "Every label has been checked."
     else:
         yield (
-            f"About {summary['wrong']:.1%} of the {n:,} labels are still wrong "
-            f"(95% interval {summary['low']:.1%} to {summary['high']:.1%})."
+            f"Between {summary['low']:.1%} and {summary['high']:.1%} of the {n:,} labels are still "
+            f"wrong, with 95% confidence. Our best estimate is {summary['wrong']:.1%}."
         )
     yield f"Labels that are checked: {summary['checked']:,} of {n:,}."
     yield f"Labels that overrule what was given: {summary['overruled']:,}."

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.stats import betabinom
 
 FEWEST, MOST = 20, 400  # decided images that give an estimate, and that we ask for
@@ -22,6 +23,12 @@ def lots(names: Iterable[str]) -> np.ndarray:
     """A random number for each name, which stays the same whatever other names there are."""
     digests = (hashlib.sha256(name.encode(errors="replace")).digest()[:8] for name in names)
     return np.frombuffer(b"".join(digests), "<u8")
+
+
+def draw(seed: str, digests: np.ndarray) -> np.ndarray:
+    """The pictures in a random order, in which each keeps its place if it is renamed."""
+    repeats = pd.Series(digests).groupby(digests).cumcount()
+    return np.argsort(lots(f"{seed} {each} {k}" for each, k in zip(digests, repeats, strict=True)))
 
 
 def sampled(drawn: np.ndarray, is_decided: np.ndarray) -> np.ndarray:

@@ -9,7 +9,6 @@ from PIL import Image, ImageOps
 
 from hlu_utils import InputError, audit
 from hlu_utils.auditing import auditor, picture_cache
-from hlu_utils.auditing.sample import lots
 from hlu_utils.errors import HluError
 from hlu_utils.models import encoder, out_of_fold
 
@@ -85,7 +84,8 @@ def test_where_nothing_bears_on_a_label_nothing_is_invented(images, votes, truth
     assert found.labels[["confidence", "runner_up"]].isna().all(axis=None)
     assert found.annotators.accuracy.isna().all()
     assert (found.weights.weight == 1).all()
-    assert found.review.image.tolist() == truth.index[np.argsort(lots(truth.index))].tolist()
+    assert sorted(found.review.image) == sorted(truth.index)
+    assert truth[found.review.image[:30]].value_counts().between(4, 16).all()  # as by chance
     assert found.summary["checks_needed"] == 20
     assert not encoded
 

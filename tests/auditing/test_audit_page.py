@@ -72,7 +72,7 @@ def test_from_folders_to_an_estimate(browser, hlu, images, truth):  # noqa: F811
     summary = json.loads(Path("out/summary.json").read_text())
     assert summary["checked"] == summary["changes"]["new_decisions"] == 45
     page.reload()
-    assert f"About {summary['wrong']:.1%} of the 150 labels" in page.inner_text(".headline")
+    assert f"{summary['high']:.1%} of the 150 labels" in page.inner_text(".headline")
     assert page.inner_text("#count") == "0 of 50 decided"
 
 

@@ -22,7 +22,7 @@ class Crowd:
     def judged(self, rows=(), draw=0):
         decided = np.where(np.isin(np.arange(len(self.truth)), rows), self.truth, -1)
         lots = sample.lots(f"{draw} {k}" for k in range(len(decided)))
-        return judge(self.ballots, self.consensus, decided, lots)
+        return judge(self.ballots, self.consensus, decided, lots, np.argsort(lots))
 
     def reviewed(self, n, draw=0):
         return self.judged(self.judged(draw=draw).queue[:n], draw)

@@ -100,7 +100,7 @@ def test_a_review_filled_in_where_it_lies_wins_and_outlasts_new_votes(run, votes
     odd = review.image[0]
     review.loc[0, "label"] = against = "one" if truth[odd] != "one" else "two"
     review.to_csv("out/review.csv", index=False)
-    assert "are still wrong (95% interval" in run("votes.csv", "--out", "out")
+    assert "are still wrong, with 95%" in run("votes.csv", "--out", "out")
     assert pd.read_csv("out/review-1.csv").equals(review)
     assert "nothing has changed" in run("votes.csv", "--out", "out", "--checked", "out/review.csv")
 
@@ -167,6 +167,33 @@ def test_acting_on_decisions_changes_neither_them_nor_the_estimate(images, truth
         assert not any(after["changes"].values())
         for key in ("checked", "wrong", "low", "high"):
             assert after[key] == before[key]
+
+
+@pytest.mark.parametrize("tidying", ["delete", "correct unrecorded", "correct and start afresh"])
+def test_a_sample_that_was_tidied_does_not_make_the_rest_look_clean(images, truth, tidying):
+    given, mine = truth.where(np.arange(300) % 2 > 0, "one"), Path(shutil.copytree(images, "mine"))
+
+    def audited(out, checked=()):
+        decisions = truth[list(checked)].rename("label") if len(checked) else None
+        labels = given.rename("label")
+        return audit(mine, labels, out=out, checked=decisions, probability_source="none")
+
+    seen = audited("out").review.image[:80]
+    wrong = [name for name in seen if given[name] != truth[name]]
+    if tidying == "delete":
+        audited("out", seen)
+        given = given.drop(wrong)
+        for name in wrong:
+            (mine / name).unlink()
+    else:
+        given[wrong] = truth[wrong]
+    out = "afresh" if "afresh" in tidying else "out"
+    tidied = audited(out)
+    assert tidied.summary["wrong"] is None
+    found = audited(out, tidied.review.image[:80])
+    really = (found.labels.label != truth[found.labels.image].to_numpy()).mean()
+    assert found.summary["wrong"] == pytest.approx(really, rel=0.75)  # the spent one gives 0
+    assert 1 - found.labels.confidence.mean() == pytest.approx(really, rel=0.5)
 
 
 def test_the_kept_decisions_can_be_handed_in_and_are_named_in_errors(run, images, votes):

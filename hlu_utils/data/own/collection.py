@@ -33,7 +33,11 @@ def read_collection(
     """
     hints["true_label_column"] = true_label_column
     said = Hints(**{key: _as_flag(value) for key, value in hints.items()})
-    images, sources, checked = Path(images).expanduser(), _listed(annotations), _listed(checked)
+    images, sources, checked = (
+        Path(images).expanduser(),
+        as_sources(annotations),
+        as_sources(checked),
+    )
     paths = [source for source in (*sources, *checked) if isinstance(source, Path)]
     folder = list_images(images.absolute(), {path.parent.resolve() / path.name for path in paths})
     if sources:
@@ -53,9 +57,9 @@ def _as_flag(value: object) -> Any:
     return value if value is None or isinstance(value, bool) else str(value)
 
 
-def _listed(given: Any) -> list[Source]:
+def as_sources(given: Any) -> list[Source]:
     if isinstance(given, list | tuple):
-        return [source for one in given for source in _listed(one)]
+        return [source for one in given for source in as_sources(one)]
     if isinstance(given, pd.Series):
         given = given.to_frame(given.name or "label")
     if given is None:

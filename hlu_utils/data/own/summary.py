@@ -53,7 +53,7 @@ def _remarks(found: Collection, is_by_folder: bool) -> Iterator[str]:
     if labels is None or not found.has_true_labels:
         labels, never = majority_labels(found.votes), "never win an image's vote"
         if ties := is_tied(found.votes).sum():
-            yield f"The vote is tied on {ties:,} of {len(labels):,} images. Seeded draws settle it."
+            yield f"The vote is tied on {ties:,} of {len(labels):,} images."
     if unused := np.delete(found.class_names, np.unique(labels)).tolist():
         yield f"Classes that {never}: {first_few(repr(name[:40]) for name in unused)}."
     if is_by_folder and (copies := _copies_across_classes(found.root, found.names, labels)):
