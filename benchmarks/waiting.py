@@ -1,4 +1,7 @@
-"""`python -m benchmarks.waiting [NAME ...]`: what people wait for, beside an earlier release."""
+"""`python -m benchmarks.waiting [NAME ...]`: what people wait for, beside an earlier release.
+
+Both run in this environment, so install what only the release needs: smart-open for 3c53285.
+"""
 
 import os
 import subprocess
