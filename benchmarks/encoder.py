@@ -1,7 +1,7 @@
 """The encoder's features against the plain forward pass of the transformers library.
 
-`python -m benchmarks.encoder` times LabelMe's photographs. Where the processor has bfloat16
-instructions, it also audits LabelMe in both precisions.
+`python -m benchmarks.encoder` times LabelMe's photographs, and audits them in both precisions.
+A processor without bfloat16 instructions emulates them, which takes minutes.
 """
 
 import click
@@ -47,7 +47,6 @@ def main(out: str) -> None:
     )
     if not has_fast_bfloat16(cpu):
         click.echo("Both are float32, since this processor has no fast bfloat16.")
-        return
     ballots = Ballots.of(case.given, case.given.votes(len(case.truth), case.truth.max() + 1))
     for dtype in (torch.float32, torch.bfloat16):
         features = encoder.encoder_features(case.images, cpu, dtype=dtype)
