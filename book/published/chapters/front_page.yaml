@@ -7,8 +7,9 @@ texts:
     {profile: cpu}
 
     ```'
-  scale: '**CIFAR-10**, with people''s votes from CIFAR-10N. Profile `cpu`: after
-    6 epochs of ResNet-18 at width 16 on 45,000 images, last epoch, 3 seeds.'
+  scale: '**CIFAR-10**, with people''s votes from CIFAR-10N. Tested at the last epoch,
+    after 6 epochs of ResNet-18 at width 16 on 45,000 images, with 3 seeds. Profile
+    `cpu`.'
   sources: The images and their clean labels are CIFAR-10, by [Krizhevsky (2009)](../book/references.md#krizhevsky2009),
     who states no licence and asks for a citation. In CIFAR-10N, by [Wei et al. (2022)](../book/references.md#wei2022)
     under CC BY-NC 4.0, workers on Mechanical Turk labelled each training image three
