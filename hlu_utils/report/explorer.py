@@ -13,7 +13,7 @@ from hlu_utils.evaluation.statistics import t_interval
 from hlu_utils.labels.agreement import wrong_votes
 from hlu_utils.labels.dilution import other_classes, select_pool
 from hlu_utils.labels.schemes import is_built_in, scheme_named, title_of
-from hlu_utils.models.settings import method_title
+from hlu_utils.models.settings import PREDICTOR, method_title
 from hlu_utils.report.cards import card
 from hlu_utils.report.figures.style import colour_of
 from hlu_utils.report.site import EXPLORER
@@ -97,8 +97,10 @@ def _results(study: Study) -> Iterator[dict[str, Any]]:
         for (key, metric), (test_set, shift) in product(METRICS.items(), _SHIFTS.items()):
             found = per_seed[(per_seed.test_set == test_set) & np.isfinite(per_seed[key])]
             for (method, scheme), values in found.groupby(["method", "scheme"], sort=False)[key]:
-                by_shift = views.setdefault(metric.title, {}).setdefault(method_title(method), {})
-                by_shift.setdefault(shift, []).append(_row(scheme, values.to_numpy(), metric))
+                by_method = views.setdefault(metric.title, {})
+                row = _row(scheme, values.to_numpy(), metric)
+                for each in params.methods if method == PREDICTOR else [method]:
+                    by_method.setdefault(method_title(each), {}).setdefault(shift, []).append(row)
         epoch = f", {checkpoint} epoch" if len(params.checkpoints) > 1 else ""
         yield {
             "title": name + epoch,

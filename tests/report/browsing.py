@@ -48,7 +48,8 @@ def check_explorer(page, html, study):
         page.keyboard.press(key)
     assert page.inner_text("#view-table caption").startswith("Entropy (bits); Vanilla; Rotation.")
     shown = {row[0]: row[1:] for row in page.eval_on_selector_all("#view-table tbody tr", ROWS)}
-    turned = study.metrics().query("test_set == 'rotation' and level > 0 and method == 'vanilla'")
+    turned = study.metrics().query("test_set == 'rotation' and level > 0")
+    turned = turned[turned.method.isin(["vanilla", "predictor"])]
     assert set(shown) == set(map(title_of, turned.scheme))
     for scheme, of_scheme in turned.groupby("scheme"):
         seeds = of_scheme.groupby("seed").entropy.mean()

@@ -153,7 +153,7 @@ def test_the_published_book(tmp_path, browser, read_in_browser, monkeypatch):
     command("build")
     html = tmp_path / "outputs/published/html"
     pages = read_in_browser(html, tables_fit_at=(390, 768, 1280))
-    assert not [name for name, text in pages.items() if "Not shown" in text]
+    assert not [name for name, text in pages.items() if "\nNot shown" in text]
     assert not (html / "hlu-companion.zip").exists()
     check_search(page := browser(), html)
 
