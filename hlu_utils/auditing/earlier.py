@@ -74,8 +74,10 @@ class Earlier:
         present = self.decisions[self._are_present(self.decisions)]
         present[["image", "label"]].to_csv(kept := scratch / "checked.csv", index=False)
         is_named = any(isinstance(c, Path) and c.resolve() == self.review for c in checked)
-        own = {kept: len(present), self.review: self.is_review_filled and not is_named}
-        return [*filter(own.get, own), *checked]
+        own = [kept] if len(present) else []
+        if self.is_review_filled and not is_named:
+            own.append(self.review)
+        return [*own, *checked]
 
     def as_first_seen(self, collection: Collection) -> Collection:
         """With the lone votes that images had when they were decided."""

@@ -36,10 +36,8 @@ def write_explorer(studies: Sequence[Study], folder: Path) -> None:
 def _pool(study: Study) -> dict[str, Any]:
     dataset, params, labels = study.dataset, study.params, study.data.labels
     scores, disputed = study.quality_scores(), wrong_votes(study.data.votes, labels) > 0
-    added, rows = (
-        other_classes(labels, study.nearest_classes())[:, :2],
-        fair_sample(scores, disputed),
-    )
+    added = other_classes(labels, study.nearest_classes())[:, :2]
+    rows = fair_sample(scores, disputed)
 
     steps = []
     for percent in range(101):

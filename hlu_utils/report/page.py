@@ -12,6 +12,7 @@ from IPython.display import Markdown, display
 from matplotlib.figure import Figure
 
 from hlu_utils.evaluation.verdicts import NOT_RUN
+from hlu_utils.labels.agreement import wrong_votes
 from hlu_utils.report import across, figures, result_files, tables
 from hlu_utils.report.markup import NOT_MATH, html_table, plain
 from hlu_utils.runs.folder import write_files
@@ -62,7 +63,7 @@ class Page:
     def has_disputes(self) -> bool:
         """Says so if it has none, for the sections that need them."""
         data = self.study.data
-        is_disputed = data.votes.sum(axis=1) > data.votes[range(len(data)), data.labels]
+        is_disputed = wrong_votes(data.votes, data.labels) > 0
         if is_disputed.all() or not is_disputed.any():
             self.note("Not shown: it needs images with a wrong vote, and images without one.")
             return False
