@@ -13,7 +13,7 @@ import pandas as pd
 
 from hlu_utils.auditing import opinions, sample
 from hlu_utils.auditing.copies import first_copies
-from hlu_utils.auditing.earlier import Earlier, refuse_whole_audits
+from hlu_utils.auditing.earlier import Earlier
 from hlu_utils.auditing.findings import Findings
 from hlu_utils.auditing.judgement import judge
 from hlu_utils.auditing.picture_cache import PictureCache
@@ -68,12 +68,11 @@ def audit(
     if sum(given is not None for given in (probability_source, probabilities, features)) > 1:
         raise InputError("Give only one of probability_source, probabilities and features.")
     opinion = opinions.OPINIONS[probability_source or "encoder"]
-    refuse_whole_audits(checked := as_sources(checked))
 
     with tempfile.TemporaryDirectory() as scratch:
         store = Store(Path(out or scratch).expanduser().resolve())
         earlier = Earlier(store.folder, FILES, Path(images).expanduser())
-        checked = earlier.with_own(checked, Path(scratch))
+        checked = earlier.with_own(as_sources(checked), Path(scratch))
         given = read_collection(images, annotations, checked=checked, most_cells=MAX_CELLS, **hints)
         print(*given.understood, sep="\n", flush=True)
         for message in given.notices:

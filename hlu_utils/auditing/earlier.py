@@ -13,10 +13,8 @@ import pandas as pd
 
 from hlu_utils.data.dataset import File, fingerprint
 from hlu_utils.data.own.folders import list_images
-from hlu_utils.data.own.formats import Source, open_source
-from hlu_utils.data.own.hints import Hints
+from hlu_utils.data.own.formats import Source
 from hlu_utils.data.own.joining import Collection
-from hlu_utils.data.own.table import Table
 from hlu_utils.errors import InputError, first_few
 from hlu_utils.runs.folder import check_replaceable
 from hlu_utils.spreadsheets import unguarded
@@ -156,12 +154,3 @@ class Earlier:
         finally:
             if free.exists() and not review.exists():
                 free.rename(review)
-
-
-def refuse_whole_audits(checked: Sequence[Source]) -> None:
-    """Each row of our labels.csv has a label, and would pass for a person's decision."""
-    for source in checked:
-        name = source.name if isinstance(source, Path) else "The DataFrame"
-        table = open_source(Table(name, Hints()), source)[0]
-        if table.find("majority") and table.find("votes"):
-            raise InputError(f"Not every row of an audit's labels is a decision. {_HOW_TO_DECIDE}")

@@ -67,6 +67,11 @@ def read_decisions(sources: Sequence[Source], folder: Folder, hints: Hints) -> l
         table = open_source(Table(name, own), source)[0]
         if table.doubts:
             raise InputError(f'Save the decisions in {name} on their own, as "CSV UTF-8".')
+        if table.find("majority") and table.find("votes"):
+            raise InputError(
+                f"Not every row of an audit's labels is a decision, and {name} is such a table. "
+                "Fill in review.csv, or keep only image and label of the rows that you checked."
+            )
         if "label" in map(headers.header_key, table.left_out["empty columns"]):
             continue  # Nothing is decided yet.
         table = find_image(table)[0]
