@@ -78,17 +78,19 @@ def _latex_table(heading: Sequence[str], parts: Mapping[str, pd.DataFrame]) -> s
     columns = next(iter(parts.values())).columns
 
     def line(cells: Sequence[str]) -> str:
-        shown = (latex(cell).replace(tables.PLUS_MINUS, r" $\pm$ ") for cell in cells)
+        shown = (latex(cell).replace(tables.PLUS_MINUS, r"$\pm$") for cell in cells)
         return " & ".join(shown) + r" \\"
 
     def spanning(text: str) -> str:
-        return rf"\multicolumn{{{2 + len(columns)}}}{{l}}{{{text}}} \\"
+        return rf"\multicolumn{{{2 + len(columns)}}}{{@{{}}l}}{{{text}}} \\"
 
     lines = [
         r"% Mean and standard deviation over seeds. Needs \usepackage{booktabs}.",
-        r"{\scriptsize",
+        # Tight enough for the paper's 63 rows to fit a page of the class article.
+        r"{\scriptsize\setlength{\tabcolsep}{2.5pt}\renewcommand{\arraystretch}{0.9}",
+        rf"\begin{{tabular}}{{@{{}}ll{'r' * len(columns)}@{{}}}}",
+        *map(spanning, map(latex, heading)),
     ]
-    lines += [rf"\begin{{tabular}}{{ll{'r' * len(columns)}}}", *map(spanning, map(latex, heading))]
     lines += [r"\toprule", line(["Method", "Scheme", *columns])]
     for title, part in parts.items():
         lines += [r"\midrule", spanning(rf"\textbf{{{title}}}")]
