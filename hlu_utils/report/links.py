@@ -12,6 +12,11 @@ _LINK = re.compile(
 )
 
 
+def _anchor(link: re.Match) -> str:
+    """JupyterLab keeps a heading's capitals, and Sphinx and GitHub do not."""
+    return (link["anchor"] or "").lower()
+
+
 def definitions(glossary: str) -> dict[str, dict[str, str]]:
     """Each heading's anchor in the site, and its entry as plain text without the pointers."""
     entries = {}
@@ -25,7 +30,7 @@ def for_site(markdown: str, left_out: Collection[str]) -> str:
     """A link to a page that this book leaves out becomes plain text. Sphinx checks the others."""
 
     def rewrite(link: re.Match) -> str:
-        text, page, anchor = link["text"], link["page"], link["anchor"] or ""
+        text, page, anchor = link["text"], link["page"], _anchor(link)
         if page in left_out:
             return text
         page = f"{link['up'] or ''}{page}"
@@ -42,7 +47,7 @@ def for_download(markdown: str, files: str) -> str:
 
     def rewrite(link: re.Match) -> str:
         folder = (link["folder"] or "notebooks/").removeprefix("../")
-        address = f"{files}/{folder}{link['page']}.{link['suffix']}{link['anchor'] or ''}"
+        address = f"{files}/{folder}{link['page']}.{link['suffix']}{_anchor(link)}"
         return f"[{link['text']}]({address})" if files else link["text"]
 
     return _LINK.sub(rewrite, markdown)

@@ -101,6 +101,9 @@ def test_a_chapter_reads_in_jupyterlab_and_links_each_term_once(path):
     assert not re.findall(r"\{[\w:-]+\}`|(?:```|:::)\{", text)
     assert max(Counter(re.findall(r"glossary.md#[\w-]+", text)).values()) == 1
     assert all((path.parent / link).exists() for link in re.findall(r"\]\(([\w./-]+)[#)]", text))
+    for file, anchor in re.findall(r"\]\(([\w./-]+(?<!references)\.md)#([^)]+)", text):
+        headings = re.findall(r"^#+ (.+)", (path.parent / file).read_text("utf-8"), re.MULTILINE)
+        assert anchor in [heading.replace(" ", "-") for heading in headings]
 
 
 def test_the_exercises_work_on_a_study_with_few_schemes_and_one_method(tiny, trained, run_here):

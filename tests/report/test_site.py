@@ -32,7 +32,7 @@ def test_the_glossary_has_every_scheme_metric_and_method():
 
 
 def test_links_follow_the_book_that_they_are_in():
-    text = "[pools](../book/glossary.md#pool), [a guide](../book/guide/running.md#data)"
+    text = "[pools](../book/glossary.md#Pool), [a guide](../book/guide/running.md#Data)"
     assert links.for_site(text, ()) == "[pools](glossary.md#pool), [a guide](guide/running.md#data)"
     assert links.for_site(text, {"guide/running"}) == "[pools](glossary.md#pool), a guide"
     assert links.for_site("[5](../../notebooks/05_x.ipynb)", ()) == "[5](../05_x.ipynb)"
