@@ -3,5 +3,5 @@ profile: memorise
 output_dir: outputs/long
 n_images:
 
-schemes: [clean, human_noise, human_dilution, random_dilution, nss_dilution]
+schemes: [clean, human_noise, human_dilution, random_dilution, nss_dilution, nss_shuffled]
 epochs: 60

@@ -27,7 +27,6 @@ PARTS: dict[str, tuple[str, dict[str, Any]]] = {
     "table1": ("cpu", {"methods": "vanilla", "schemes": list(PAPER_SCHEMES)}),
     "memorise": ("memorise", {}),
     "long": ("long", {}),
-    "shuffled_long": ("long", {"schemes": "nss_shuffled"}),
     "no_clean_labels": ("memorise", {"schemes": _WITHOUT_CLEAN_LABELS}),
     "repeats": ("cpu", {"methods": "vanilla", "schemes": _REPEATED}),
     "variants": (
@@ -38,8 +37,8 @@ PARTS: dict[str, tuple[str, dict[str, Any]]] = {
     "cifar100": ("cifar100", {}),
     "paper_scale": ("paper_scale", {}),
 }
-# Whole probabilities for these would take the wheel past 25 MB.
-WITHOUT_PROBABILITIES = ("pretrained", "cifar100")
+# New runs of these go without whole probabilities, which would take the wheel past 25 MB.
+WITHOUT_PROBABILITIES = ("pretrained", "cifar100", "memorise")
 REPEATS = "repeats.csv"
 
 parts_argument = click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))

@@ -121,6 +121,8 @@ def test_all_studies_metrics_load_without_data_or_torch():
         means = per_seed(metrics[metrics.study == study]).query("test_set == 'corruption'")
         joined = means.merge(rows, on=keys, how="left")
         np.testing.assert_allclose(joined.entropy_corruption, joined.entropy, atol=1e-4)
+    with_temperature = published("entropy").query("study in ['memorise', 'long']")
+    assert with_temperature.entropy_clean_tempered.notna().all()
 
 
 def test_the_guides_lines_read_a_shipped_prediction_without_the_package(monkeypatch):

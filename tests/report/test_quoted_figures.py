@@ -248,15 +248,18 @@ def across_studies(f):
 
 
 def the_account(f):
-    tested = f.table("account").set_index("metric")
-    assert tested.study.tolist() == ["cpu", "cpu"]
+    tested = f.table("account")
+    assert set(tested.study) == {"cpu", "long"}
     assert set(tested.verdict) == {"supported"}
-    yield "In the short study both come true"
+    yield "Both come true"
+    short, long = ((study, "nss_shuffled", NSS) for study in ("cpu", "long"))
+    for shuffled in (short, long):
+        assert f.gain(*shuffled, "entropy") >= f.loss(shuffled[0], NSS, NOISE, "entropy")
     yield (
-        f"rises by {f.gain('cpu', 'nss_shuffled', NSS, 'entropy'):.2f} bits (we predicted "
-        f"at least {tested.predicted_at_least['entropy']:.2f}), and accuracy rises by "
-        f"{f.gain('cpu', 'nss_shuffled', NSS):.1f} points"
+        f"rises by {f.gain(*long, 'entropy'):.2f} bits, which closes the whole gap, and accuracy "
+        f"rises by {f.gain(*long):.1f} points"
     )
+    yield f"agrees, with {f.gain(*short, 'entropy'):.2f} bits and {f.gain(*short):.1f} points"
     runs = f.table("entropy").query("study == 'long' and checkpoint == 'best'")
     labels = runs.groupby("scheme").label_entropy.mean()
     yield (
@@ -273,6 +276,10 @@ def the_account(f):
     after = runs.groupby("scheme").entropy_clean_tempered.mean()
     assert after[NSS] < after[NOISE]
     yield f"after the temperature, with {after[NSS]:.2f} bits against {after[NOISE]:.2f}"
+    runs = f.table("entropy").query("study == 'cifar100'")
+    labels = runs.groupby("scheme").label_entropy.mean()
+    f.gain("cifar100", NSS, NOISE, "entropy")
+    yield f"than human noise, {labels[NSS]:.2f} bits against {labels[NOISE]:.2f}, and so does"
 
 
 def verdicts_in_words(f):
