@@ -4,7 +4,16 @@ profile: cpu
 output_dir: outputs/memorise
 n_images: 5000
 
-schemes: [clean, human_noise, human_dilution, random_dilution, density_dilution, nss_dilution]
+schemes:
+  - clean
+  - human_noise
+  - human_dilution
+  - random_dilution
+  - density_dilution
+  - nss_dilution
+  - one_annotator
+  - one_annotator_nss
+  - graded_dilution
 methods: [vanilla]
 
 epochs: 200

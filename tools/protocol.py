@@ -20,14 +20,12 @@ from hlu_utils.study.study import Study
 from tools.compact import write_compact
 
 _REPEATED = ["one_annotator", "graded_dilution", "relabelled"]
-_WITHOUT_CLEAN_LABELS = ["one_annotator", "one_annotator_nss", "graded_dilution"]
 _CLUSTERS = [f"nss_dilution_clusters{count}" for count in (10, 30, 300)]
 # Each part's profile and what it changes.
 PARTS: dict[str, tuple[str, dict[str, Any]]] = {
     "table1": ("cpu", {"methods": "vanilla", "schemes": list(PAPER_SCHEMES)}),
     "memorise": ("memorise", {}),
     "long": ("long", {}),
-    "no_clean_labels": ("memorise", {"schemes": _WITHOUT_CLEAN_LABELS}),
     "repeats": ("cpu", {"methods": "vanilla", "schemes": _REPEATED}),
     "variants": (
         "cpu",

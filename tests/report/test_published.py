@@ -15,6 +15,7 @@ from click.testing import CliRunner
 from hlu_utils import InputError, Study, published, shipped
 from hlu_utils.evaluation.claims import deciding
 from hlu_utils.evaluation.metrics import PAPER_METRICS
+from hlu_utils.labels.schemes import PAPER_SCHEMES
 from hlu_utils.report import across, chapters, result_files
 from hlu_utils.report.explorer import write_explorer
 from hlu_utils.report.opening_cell import write_settings
@@ -121,8 +122,8 @@ def test_all_studies_metrics_load_without_data_or_torch():
         means = per_seed(metrics[metrics.study == study]).query("test_set == 'corruption'")
         joined = means.merge(rows, on=keys, how="left")
         np.testing.assert_allclose(joined.entropy_corruption, joined.entropy, atol=1e-4)
-    with_temperature = published("entropy").query("study in ['memorise', 'long']")
-    assert with_temperature.entropy_clean_tempered.notna().all()
+    quoted = published("entropy").query("study in ['memorise', 'long']")
+    assert quoted[quoted.scheme.isin(PAPER_SCHEMES)].entropy_clean_tempered.notna().all()
 
 
 def test_the_guides_lines_read_a_shipped_prediction_without_the_package(monkeypatch):

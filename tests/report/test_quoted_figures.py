@@ -103,13 +103,17 @@ def front_page(f):
     assert behind.study.nunique() == len(studies)
     yield f"{-behind.effect.max():.0f} to {-behind.effect.min():.0f} points less accurate"
     yield f"dilution is {-behind.effect.max():.1f} to {-behind.effect.min():.1f} points behind"
-    assert f.each("one_annotator_nss", ONE).study.tolist() == ["cpu"]
-    yield f"you lose too: {f.loss('cpu', 'one_annotator_nss', ONE):.1f} points in the one study"
-    gains = f.each("graded_dilution", ONE)
+    tried = f.each("one_annotator_nss", ONE).study.unique()
+    first, second = (f.loss(study, "one_annotator_nss", ONE) for study in tried)
+    yield f"you lose too: {first:.1f} points in one study, and {second:.1f} in another"
+    gains = f.each("graded_dilution", ONE).query("study != 'memorise'")
     assert (gains.low > 0).all()
     assert gains.study.tolist() == ["cpu", "pretrained", "cifar100"]
     [gain] = gains.effect.round().unique()
-    yield f"gained about {gain:.0f} points in {WORDS[len(gains)]} studies"
+    yield (
+        f"gained about {gain:.0f} points in {WORDS[len(gains)]} studies, and "
+        f"{f.gain('memorise', 'graded_dilution', ONE):.0f} in one with few images"
+    )
     yield f"as they are by about {gain:.0f} points"
     assert "paper_scale" not in set(studies.study)
     assert {load_parameters(name, {}).width for name in studies.study} == {64 // 4}
@@ -177,6 +181,14 @@ def memorising(f):
         - runs[runs.is_best].true_validation_accuracy
     )
     yield f"costs human noise {100 * lost.mean():.1f} points"
+    best, last = (f.loss("memorise", "one_annotator_nss", ONE, at=at) for at in ("best", "last"))
+    yield f"by {best:.1f} points on corruptions at the best epoch and {last:.1f} at the last"
+    graded = ("memorise", "graded_dilution", ONE)
+    best = f.one(*graded, at="best")
+    yield (
+        f"gains more: {best.effect:.1f} points ({best.low:.1f} to {best.high:.1f}) at the best "
+        f"epoch, and {f.gain(*graded, at='last'):.1f} at the last"
+    )
 
 
 def short_study(f):
