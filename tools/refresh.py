@@ -69,7 +69,7 @@ def write_tables(studies: Mapping[str, Study]) -> None:
 
     shutil.rmtree(pages := shipped.PUBLISHED / "pages", ignore_errors=True)
     pages.mkdir()
-    for name, content in across.pages(studies, tables["verdicts"], tables["variants"]):
+    for name, content in across.pages(studies, tables):
         (pages / name).write_bytes(content)
     with plt.style.context(page.STYLE):
         drawn = figures.summary(published("comparisons"), published("verdicts"))

@@ -34,10 +34,11 @@ def verdict_map(verdicts: pd.DataFrame, with_links: bool) -> str:
 
 
 def pages(
-    studies: Mapping[str, Study], verdicts: pd.DataFrame, variants: pd.DataFrame
+    studies: Mapping[str, Study], found: Mapping[str, pd.DataFrame]
 ) -> Iterator[tuple[str, bytes]]:
     """The files that the site's pages of evidence and of studies include, by name."""
-    yield from _evidence(verdicts, variants)
+    yield from _evidence(found["verdicts"], found["variants"])
+    yield "further.inc", "\n".join(_further(found["comparisons"])).encode()
     parts = []
     for name, study in studies.items():
         about = (
@@ -67,3 +68,10 @@ def _evidence(verdicts: pd.DataFrame, variants: pd.DataFrame) -> Iterator[tuple[
             parts.append(f"<h3>{STUDIES.get(str(study), study)} study's variants</h3>")
             parts.append(html_table(tables.evidence(found)))
         yield f"{make_id(str(claim))}.inc", "\n".join(parts).encode()
+
+
+def _further(comparisons: pd.DataFrame) -> Iterator[str]:
+    shown = comparisons[comparisons.test_set == "corruption"]
+    for (study, checkpoint), rows in shown.groupby(["study", "checkpoint"], sort=False):
+        yield f"<h3>{STUDIES.get(str(study), study)} study, at the {checkpoint} epoch</h3>"
+        yield html_table(tables.comparisons(rows))

@@ -100,9 +100,10 @@ def _results(study: Study) -> Iterator[dict[str, Any]]:
                 for each in params.methods if method == PREDICTOR else [method]:
                     by_method.setdefault(method_title(each), {}).setdefault(shift, []).append(row)
         epoch = f", {checkpoint} epoch" if len(params.checkpoints) > 1 else ""
+        tested = f"Tested at the {checkpoint} epoch, {findings.scale(study)}"
         yield {
             "title": name + epoch,
-            "scale": f"Data: {study.dataset.source.title}. Tested {findings.scale(study)}.",
+            "scale": f"Data: {study.dataset.source.title}. {tested}.",
             "schemes": {scheme: _scheme(scheme) for scheme in per_seed.scheme.unique()},
             "views": views,
         }

@@ -11,6 +11,7 @@ import pandas as pd
 from IPython.display import Markdown, display
 from matplotlib.figure import Figure
 
+from hlu_utils.evaluation.metrics import METRICS
 from hlu_utils.evaluation.verdicts import NOT_RUN
 from hlu_utils.labels.agreement import wrong_votes
 from hlu_utils.report import across, figures, result_files, tables
@@ -32,7 +33,7 @@ def scale_line(study: Study) -> str:
     values = params.model_dump(mode="json")
     changes = [f"`{key}` = {plain(values[key])}" for key in keys]
     if len(keys) > _MOST_CHANGES or params.images:  # a book names none of its owner's folders
-        changes = [f"{len(keys)} changes"]
+        changes = ["several changes"]
     settings = f"Profile `{profile}`" + (f" with {', '.join(changes)}" if keys else "")
     seeds = f"{len(params.seeds)} seed{'s' * (len(params.seeds) > 1)}"
     tested = f"Tested at the {params.checkpoints[0]} epoch, {findings.scale(study)}, with {seeds}"
@@ -102,13 +103,15 @@ class Page:
 
     def comparisons(self, compared: pd.DataFrame, caption: str) -> None:
         """From a table of `Results.against`."""
-        if compared.empty:
-            self.note("Not shown: add the schemes that this cell compares to `schemes`.")
-            return
-        self.figure(figures.differences(compared), caption)
-        _folded("The numbers", tables.comparisons(compared))
-        if reasons := max(compared.why_no_verdict, key=len):
-            self.note(f"No verdict: {reasons}.")
+        found, absent = compared[compared.effect.notna()], compared[compared.effect.isna()]
+        if len(found):
+            self.figure(figures.differences(found), caption)
+            _folded("The numbers", tables.comparisons(found))
+        for reasons, rows in found[found.why_no_verdict != ""].groupby("why_no_verdict"):
+            nouns = " or ".join(METRICS[metric].noun for metric in rows.metric.unique())
+            self.note(f"No verdict on {plain(nouns)}: {reasons}.")
+        if names := ", ".join(absent.why_no_verdict.str.split("; ").explode().unique()):
+            self.note(f"Not shown, since this study has no runs of {plain(names)}.")
 
     def evidence(self, verdicts: pd.DataFrame) -> None:
         for claim, rows in verdicts[verdicts.verdict != NOT_RUN].groupby("claim", sort=False):

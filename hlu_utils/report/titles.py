@@ -11,7 +11,7 @@ TEST_SETS = {
     "rotation": "Rotations",
     "corruption": "Corruptions",
     "clean": "Unshifted",
-    "both": "Both shifts",
+    "both": "Where noise does best",
 }
 STUDIES = {
     "cpu": "Short",

@@ -23,7 +23,7 @@ _CONTROLS = ["nss_copies", "nss_random_labels", "nss_equal_weight", "nss_shuffle
 _FURTHER = {
     "clean": ["nss_dilution"],
     "human_noise": _CONTROLS,
-    "nss_dilution": _CONTROLS,
+    "nss_dilution": [*_CONTROLS, "nss_dilution_pool10", "nss_dilution_pool70"],
     "human_dilution": ["majority_vote", "vote_shares"],
     "nss_random_labels": ["semantic_dilution"],
 } | {rival: ["graded_dilution"] for rival in ("relabelled", *BASELINES)}
@@ -89,7 +89,7 @@ def comparisons(study: Study) -> pd.DataFrame:
         hedging = results.against("clean", ["human_noise", "label_smoothing"], ["log_likelihood"])
         return pd.concat([gains.assign(baseline="one_annotator"), *others, hedging])
 
-    return at_each_checkpoint(study, compare)
+    return at_each_checkpoint(study, compare).dropna(subset="effect")
 
 
 def account(study: Study) -> pd.DataFrame:
@@ -98,7 +98,7 @@ def account(study: Study) -> pd.DataFrame:
     def judge(results: Results) -> pd.DataFrame:
         rows = results.against("nss_dilution", ["nss_shuffled"], test_sets=["corruption"])
         gap = results.difference("human_noise", "nss_dilution", "entropy").effect
-        if rows.empty or np.isnan(gap) or rows.why_no_verdict.any():
+        if np.isnan(gap) or rows.why_no_verdict.any():
             return rows[:0].assign(predicted_at_least=0.0, verdict="")
         found = {m: results.difference("nss_shuffled", "nss_dilution", m) for m in rows.metric}
         entropy, accuracy = account_verdicts(found["entropy"], found["accuracy"], gap)

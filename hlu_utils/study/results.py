@@ -165,6 +165,14 @@ class Results:
         seeds, dataset = len(self.inputs.params.seeds), self.inputs.dataset
         return why_no_verdict(metric, seeds, images, dataset.clean_is_majority)
 
+    def _untrained(self, *sides: tuple[str, str]) -> str:
+        trained = {(run.scheme, run.method) for run in self.records}
+        return "; ".join(
+            scheme if method == self.method else f"{scheme} with {method}"
+            for scheme, method in sides
+            if (scheme, method) not in trained
+        )
+
     def against(
         self,
         baseline: Side,
@@ -172,12 +180,18 @@ class Results:
         metrics: Iterable[str] = ("accuracy", "entropy"),
         test_sets: Iterable[str] = SHIFTS,
     ) -> pd.DataFrame:
-        """Each scheme minus the baseline, by default with its method. What is absent has no row."""
+        """Each scheme minus the baseline, by default with its method.
+
+        Where a side was not trained, the effect is NaN and `why_no_verdict` names that side.
+        """
         rows, second = [], self._with_method(baseline)
         for scheme, metric, test_set in product(schemes, metrics, test_sets):
             first = self._with_method(scheme, second[1])
-            if first != second and (d := self.difference(first, second, metric, test_set)).n:
-                found = (d.effect, d.low, d.high, d.over, self.why_no_verdict(metric, test_set))
+            d = self.difference(first, second, metric, test_set)
+            absent = self._untrained(first, second)
+            if first != second and (d.n or absent):
+                why = absent or self.why_no_verdict(metric, test_set)
+                found = (d.effect, d.low, d.high, d.over, why)
                 rows.append((*first, *second, metric, test_set, *found))
         numbers = dict.fromkeys(("effect", "low", "high"), float)
         return pd.DataFrame(rows, columns=COMPARISON_COLUMNS).astype(numbers)

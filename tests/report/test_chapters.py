@@ -1,6 +1,7 @@
 """Single chapters, as a reader edits and runs them."""
 
 import ast
+import html
 import importlib.util
 import os
 import re
@@ -116,8 +117,10 @@ def test_the_exercises_work_on_a_study_with_few_schemes_and_one_method(tiny, tra
     assert "<th>low contrast</th>" in shown[4]
     assert "A trial" in shown[3]
     assert "A trial" not in shown[4]
-    assert "No verdict: fewer than 3 seeds; fewer than 50 images in each test." in shown[4]
-    assert "Not shown: add the schemes" in shown[5]
+    assert "No verdict on accuracy or entropy: fewer than 3 seeds; fewer than 50 images" in shown[4]
+    assert "NSS dilution against Clean" in shown[4]
+    assert re.search(r"has no runs of <span[^>]*>human_noise</span>", html.unescape(shown[4]))
+    assert "human_noise_full_penalty with duq" in html.unescape(shown[7])
     assert "p-value" not in shown[7]
     figures = list(tiny.parent.glob("out/figures/*.pdf"))
     assert {"01", "02", "03", "04", "05", "06", "07", "09"} <= {path.name[:2] for path in figures}

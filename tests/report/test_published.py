@@ -63,7 +63,7 @@ def stale_parts(studies):
     for path in fresh.glob("*.csv"):
         if not same_table(pd.read_csv(path), pd.read_csv(stored / "results" / path.name)):
             stale.append(path.name)
-    pages = dict(across.pages(studies, tables["verdicts"], tables["variants"]))
+    pages = dict(across.pages(studies, tables))
     shown = (name for name in pages if not name.endswith(".csv"))
     stale += [name for name in shown if pages[name] != (stored / "pages" / name).read_bytes()]
     write_explorer(list(studies.values()), fresh)

@@ -110,10 +110,8 @@ def front_page(f):
     assert (gains.low > 0).all()
     assert gains.study.tolist() == ["cpu", "pretrained", "cifar100"]
     [gain] = gains.effect.round().unique()
-    yield (
-        f"gained about {gain:.0f} points in {WORDS[len(gains)]} studies, and "
-        f"{f.gain('memorise', 'graded_dilution', ONE):.0f} in one with few images"
-    )
+    assert f.gain("memorise", "graded_dilution", ONE) > gains.effect.max()
+    yield f"gained about {gain:.0f} points in {WORDS[len(gains)]} studies, and more in one"
     yield f"as they are by about {gain:.0f} points"
     assert "paper_scale" not in set(studies.study)
     assert {load_parameters(name, {}).width for name in studies.study} == {64 // 4}
@@ -127,6 +125,10 @@ def front_page(f):
     yield f"clearly more certain in {WORDS[surer.sum()]} of our {n} studies"
     late = f.gain("memorise", NSS, NOISE, at="last")
     yield f"dilution ends {late:.1f} points ahead"
+    yield f"its lead is unclear, at {f.unclear('memorise', NSS, NOISE, at='best')}"
+    [harm] = f.each("human_noise_shuffled", NOISE).high
+    assert harm < 0
+    yield "In the one that tried it, the same mistakes on other images hurt no less"
     yield f"dilution is {late:.1f} points more accurate than human noise there"
 
 
@@ -156,6 +158,7 @@ def labels_and_selectors(f):
         f"k-means matches {hits.kmeans:.0%} of the wrong votes. A random class matches "
         f"{hits.random:.0%}, and the yardstick {hits.commonest_confusion:.0%}"
     )
+    assert hits.commonest_confusion >= hits.semantic_encoder
     yield (
         f"AUROC of {f.score('semantic_encoder').auroc:.2f}, and its added label matches "
         f"{hits.semantic_encoder:.0%}"
@@ -181,8 +184,12 @@ def memorising(f):
         - runs[runs.is_best].true_validation_accuracy
     )
     yield f"costs human noise {100 * lost.mean():.1f} points"
-    best, last = (f.loss("memorise", "one_annotator_nss", ONE, at=at) for at in ("best", "last"))
-    yield f"by {best:.1f} points on corruptions at the best epoch and {last:.1f} at the last"
+    diluted = ("memorise", "one_annotator_nss", ONE)
+    best = f.one(*diluted, at="best")
+    yield (
+        f"by {-best.effect:.1f} points ({-best.high:.1f} to {-best.low:.1f}) on corruptions at the "
+        f"best epoch and {f.loss(*diluted, at='last'):.1f} at the last"
+    )
     graded = ("memorise", "graded_dilution", ONE)
     best = f.one(*graded, at="best")
     yield (
@@ -213,6 +220,19 @@ def short_study(f):
     )
     equal = ("cpu", "nss_equal_weight", NOISE)
     yield f"by {f.gain(*equal):.1f} points and {f.loss(*equal, 'entropy'):.2f} bits"
+    yield (
+        f"a pool of 10% is {f.gain('cpu', f'{NSS}_pool10', NSS):.1f} points more accurate on "
+        f"corruptions than the paper's {load_parameters('cpu', {}).pool_fraction:.0%}, and one of "
+        f"70% is {f.loss('cpu', f'{NSS}_pool70', NSS):.1f} points less so"
+    )
+    for use in ("majority_vote", "vote_shares"):
+        f.loss("cpu", use, "human_dilution", "entropy")
+        f.unclear("cpu", use, "human_dilution")
+    yield "both make the network more certain on corruptions, and neither makes it clearly more"
+    runs = f.table("metrics").query("study == 'cpu' and method == 'vanilla'")
+    found = runs[runs.test_set == "clean"].groupby("scheme").error_auroc.mean()
+    assert found[NSS] <= found[NOISE]
+    yield f"an AUROC of {found[NSS]:.3f} against {found[NOISE]:.3f}"
     f.gain("cpu", "one_annotator_nss", ONE, "entropy")
     damaged, turned = (
         f.loss("cpu", "one_annotator_nss", ONE, on=shift) for shift in ("corruption", "rotation")
@@ -247,6 +267,8 @@ def beyond_the_paper(f):
     yield f"within {leads.effect.abs().max():.1f} points of it in all {n}"
     f.unclear("pretrained", "graded_dilution", "one_annotator_gce")
     yield "it does as well as grading"
+    short, blind = (f.gain(s, "graded_dilution", f"{ONE}_gce") for s in ("cpu", "cifar100"))
+    yield f"by {short:.1f} points in the short study and {blind:.1f} on CIFAR-100"
 
 
 def across_studies(f):
@@ -257,6 +279,9 @@ def across_studies(f):
     yield f"with a gain of {f.gain('pretrained', NSS, NOISE):.1f} points"
     f.gain("cifar100", NSS, NOISE, "entropy")
     yield f"dilution loses {f.loss('cifar100', NSS, NOISE):.1f} points"
+    f.gain("long", NSS, NOISE, on="rotation")
+    f.unclear("long", NSS, NOISE)
+    yield "the long study's gain in accuracy is on rotations alone"
 
 
 def the_account(f):
@@ -287,7 +312,7 @@ def the_account(f):
     runs = f.table("entropy").query("study == 'memorise' and checkpoint == 'best'")
     after = runs.groupby("scheme").entropy_clean_tempered.mean()
     assert after[NSS] < after[NOISE]
-    yield f"after the temperature, with {after[NSS]:.2f} bits against {after[NOISE]:.2f}"
+    yield f"the lead does survive, with {after[NSS]:.2f} bits against {after[NOISE]:.2f}"
     runs = f.table("entropy").query("study == 'cifar100'")
     labels = runs.groupby("scheme").label_entropy.mean()
     f.gain("cifar100", NSS, NOISE, "entropy")
@@ -354,6 +379,7 @@ def test_a_figure_that_it_does_not_know_fails():
 def test_a_changed_result_fails(table, change, tmp_path, monkeypatch):
     for path in shipped.PUBLISHED.glob("*.csv"):
         shutil.copy(path, tmp_path)
+    shutil.copytree(shipped.PUBLISHED / "results/runs", tmp_path / "results/runs")
     change(published(table)).to_csv(tmp_path / f"{table}.csv", index=False)
     monkeypatch.setattr(shipped, "PUBLISHED", tmp_path)
     with pytest.raises(AssertionError):
