@@ -29,7 +29,8 @@ def html_table(frame: pd.DataFrame) -> str:
     """On one line, so that it is one HTML block inside Markdown too."""
     with pd.option_context("display.max_colwidth", None):
         table = frame.to_html(border=0, na_rep="", index_names=False)
-    is_terse = all(len(str(name)) < 24 for name in frame.index.to_frame().to_numpy().flat)
+    texts = (*frame.index.to_frame().to_numpy().flat, *frame.to_numpy().flat)
+    is_terse = all(len(str(text)) < 24 for text in texts)
     one_line = re.sub(r">\s+<", "><", table).replace("\n", " ")
     return f'<div class="hlu-table{" terse" * is_terse} {NOT_MATH}">{one_line}</div>'
 

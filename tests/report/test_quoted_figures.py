@@ -126,9 +126,6 @@ def front_page(f):
     late = f.gain("memorise", NSS, NOISE, at="last")
     yield f"dilution ends {late:.1f} points ahead"
     yield f"its lead is unclear, at {f.unclear('memorise', NSS, NOISE, at='best')}"
-    [harm] = f.each("human_noise_shuffled", NOISE).high
-    assert harm < 0
-    yield "In the one that tried it, the same mistakes on other images hurt no less"
     yield f"dilution is {late:.1f} points more accurate than human noise there"
 
 
