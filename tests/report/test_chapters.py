@@ -117,7 +117,7 @@ def test_the_exercises_work_on_a_study_with_few_schemes_and_one_method(tiny, tra
     assert "<th>low contrast</th>" in shown[4]
     assert "A trial" in shown[3]
     assert "A trial" not in shown[4]
-    assert "No verdict on accuracy or entropy: fewer than 3 seeds; fewer than 50 images" in shown[4]
+    assert "on log-likelihood or Brier score: fewer than 3 seeds; fewer than 50 images" in shown[4]
     assert "NSS dilution against Clean" in shown[4]
     assert re.search(r"has no runs of <span[^>]*>human_noise</span>", html.unescape(shown[4]))
     assert "human_noise_full_penalty with duq" in html.unescape(shown[7])
