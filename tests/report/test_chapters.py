@@ -117,10 +117,11 @@ def test_the_exercises_work_on_a_study_with_few_schemes_and_one_method(tiny, tra
     assert "<th>low contrast</th>" in shown[4]
     assert "A trial" in shown[3]
     assert "A trial" not in shown[4]
-    assert "on log-likelihood or Brier score: fewer than 3 seeds; fewer than 50 images" in shown[4]
-    assert "NSS dilution against Clean" in shown[4]
-    assert re.search(r"has no runs of <span[^>]*>human_noise</span>", html.unescape(shown[4]))
-    assert "human_noise_full_penalty with duq" in html.unescape(shown[7])
+    read = [html.unescape(re.sub("<[^>]*>", "", text)) for text in shown]
+    assert "on log-likelihood or Brier score: fewer than 3 seeds; fewer than 50 images" in read[4]
+    assert "NSS dilution against Clean" in read[4]
+    assert "this study has no runs of human_noise." in read[4]
+    assert "human_noise_full_penalty with duq" in read[7]
     assert "p-value" not in shown[7]
     figures = list(tiny.parent.glob("out/figures/*.pdf"))
     assert {"01", "02", "03", "04", "05", "06", "07", "09"} <= {path.name[:2] for path in figures}
