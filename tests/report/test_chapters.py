@@ -118,7 +118,9 @@ def test_the_exercises_work_on_a_study_with_few_schemes_and_one_method(tiny, tra
     assert "A trial" in shown[3]
     assert "A trial" not in shown[4]
     read = [html.unescape(re.sub("<[^>]*>", "", text)) for text in shown]
-    assert "on log-likelihood or Brier score: fewer than 3 seeds; fewer than 50 images" in read[4]
+    reasons = "fewer than 3 seeds; fewer than 50 images in each test."
+    assert f"No verdict on log-likelihood or Brier score: {reasons}" in read[4]
+    assert "Not shown, since this study has no runs of" in read[5]
     assert "NSS dilution against Clean" in read[4]
     assert "this study has no runs of human_noise." in read[4]
     assert "human_noise_full_penalty with duq" in read[7]

@@ -15,7 +15,6 @@ from click.testing import CliRunner
 from hlu_utils import InputError, Study, published, shipped
 from hlu_utils.evaluation.claims import deciding
 from hlu_utils.evaluation.metrics import PAPER_METRICS
-from hlu_utils.labels.schemes import PAPER_SCHEMES
 from hlu_utils.report import across, chapters, result_files
 from hlu_utils.report.explorer import write_explorer
 from hlu_utils.report.opening_cell import write_settings
@@ -123,7 +122,9 @@ def test_all_studies_metrics_load_without_data_or_torch():
         joined = means.merge(rows, on=keys, how="left")
         np.testing.assert_allclose(joined.entropy_corruption, joined.entropy, atol=1e-4)
     quoted = published("entropy").query("study in ['memorise', 'long']")
-    assert quoted[quoted.scheme.isin(PAPER_SCHEMES)].entropy_clean_tempered.notna().all()
+    blank = quoted[quoted.entropy_clean_tempered.isna()]
+    assert set(blank.study) == {"memorise"}
+    assert set(blank.scheme) == {"one_annotator", "one_annotator_nss", "graded_dilution"}
 
 
 def test_the_guides_lines_read_a_shipped_prediction_without_the_package(monkeypatch):
