@@ -146,7 +146,7 @@ class Grid:
             return "its method is not among the study's"
         return ""
 
-    def _plan(self) -> tuple[list[Run], dict[str, str], dict[tuple[str, str], str]]:
+    def _plan(self) -> tuple[list[Run], dict[str, str], dict[tuple[str, str], dict]]:
         """The runs, why some names have none, and how the settings of others differ."""
         params, differs = self.params, {}
         runs, left_out = list(self._built_in[0]), dict(self._built_in[1])
@@ -165,16 +165,15 @@ class Grid:
                 seeds = [other.seed for other in found if other.method == run.method]
                 then = (entry.label_settings or {}) | {"seeds": seeds}
                 now = params.model_dump(mode="json", include=set(then))
-                changes = [f"{key} = {value}" for key, value in then.items() if value != now[key]]
-                differs[run.scheme, run.method] = ", ".join(sorted(changes))
+                differs[run.scheme, run.method] = {k: v for k, v in then.items() if v != now[k]}
         return runs, left_out, differs
 
     def left_out(self) -> dict[str, str]:
         """The schemes and methods that the study cannot have, each with the reason."""
         return self._plan()[1]
 
-    def differs(self) -> dict[tuple[str, str], str]:
-        """For each of a reader's schemes and methods, how its settings differ from the study's."""
+    def differs(self) -> dict[tuple[str, str], dict]:
+        """For each of a reader's schemes and methods, its settings that are not the study's."""
         return self._plan()[2]
 
     def runs(self) -> list[Run]:

@@ -64,11 +64,15 @@ class Results:
         records: Mapping[RunName, Record],
         data: DataSummary,
         checkpoint: str,
-        differs: Mapping[Side, str] | None = None,
+        differs: Mapping[Side, dict] | None = None,
         test_votes: Callable[[], np.ndarray | None] = lambda: None,
     ) -> None:
         self.records, self.data, self.checkpoint = records, data, checkpoint
-        self.differs, self._test_votes = differs or {}, test_votes
+        self.differs = {
+            side: ", ".join(f"{key} = {settings[key]}" for key in sorted(settings))
+            for side, settings in (differs or {}).items()
+        }
+        self._test_votes = test_votes
         self._per_image = cache(self._read_per_image)
 
     def _named(self) -> list[tuple[dict, Record]]:

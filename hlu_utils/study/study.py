@@ -355,8 +355,9 @@ class Study:
             swept = study.params.model_dump(mode="json", include=set(lists))
             rows = study.metrics()
             # A reader's weights keep the settings that they were made with.
-            notes = rows.get("differs", pd.Series("", rows.index))
-            frames.append(rows[~notes.str.contains(rf"\b(?:{'|'.join(lists)}) =")].assign(**swept))
+            others = [side for side, then in study.grid.differs().items() if then.keys() & lists]
+            is_other = pd.MultiIndex.from_frame(rows[["scheme", "method"]]).isin(others)
+            frames.append(rows[~is_other].assign(**swept))
             study.save({})
         table = pd.concat(frames, ignore_index=True)
         table = table[[*lists, *table.columns.drop(list(lists))]]
