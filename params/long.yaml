@@ -4,5 +4,5 @@ output_dir: outputs/long
 n_images:
 
 schemes: [clean, human_noise, human_dilution, random_dilution, nss_dilution, nss_shuffled,
-  nss_release_soft]
+  nss_release_soft, nss_release]
 epochs: 60
