@@ -167,8 +167,6 @@ def front_page(f):
     yield "not yet trained a wider network"
     assert {load_parameters(name, {}).width for name in studies.study} == {64 // 4}
     yield "a sixteenth of its weights"
-    assert set(f.table("runs").query("scheme == 'nss_release'").study) == {"memorise"}
-    yield "or the authors' copies on all the images"
     keys = f.table("runs").key.unique()
     records = (read_record(record_path(shipped.PUBLISHED / "results", key)) for key in keys)
     hours = sum(sum(record["seconds"].values()) for record in records) / 3600
@@ -190,17 +188,22 @@ def the_authors_settings(f):
     yield f"then {f.loss('memorise', 'nss_release', NOISE, 'entropy'):.2f} bits more certain"
     f.gain("memorise", "nss_release", NOISE, "entropy", at="last")
     yield "their settings do not change that"
-    for tested in product(("accuracy", "entropy"), ("rotation", "corruption")):
-        f.unclear("long", "nss_release_soft", NSS, *tested)
-    yield "In the long study their settings make no clear difference"
+    tests = product(("accuracy", "entropy"), ("rotation", "corruption"))
+    turned, *others = (f.one("long", "nss_release", NSS, *tested) for tested in tests)
+    assert turned.is_clear and not any(row.is_clear for row in others)
+    yield f"a clear {turned.effect:.1f} points on ours under rotation, and make no other clear"
+    leads = [f.gain("long", name, NOISE, on="rotation") for name in ("nss_release", NSS)]
+    assert round(leads[0] / leads[1], 1) == 2
+    yield f"they double the lead on rotations, to {leads[0]:.1f} points"
     judged = deciding(f.table("variants")).query("claim == 'NSS dilution raises accuracy'")
-    words = judged.groupby("variant").verdict.agg(standing)
-    assert words[["nss_release", "nss_release_soft"]].tolist() == ["supported", "mixed"]
-    assert words[f"{NSS}_clusters10"] == "supported"
+    judged = judged.query("variant in ['nss_release', 'nss_dilution_clusters10']")
+    words = judged.groupby("study").verdict.agg(standing).to_dict()
+    assert words == {"cpu": "supported", "memorise": "supported", "long": "mixed"}
     yield "it is supported in the short and memorising ones, and mixed in the long one"
-    soft = f.one("long", "nss_release_soft", NOISE)
-    assert 0.9 < soft.high < 1 < 100 * soft.high_seeds
-    yield "one interval narrowly rules out a useful gain"
+    level = f.one("long", "nss_release", NOISE)
+    assert max(level.high, 100 * level.high_seeds) < 1
+    yield "rule out a useful gain on damaged images"
+    yield "rule out a useful gain on corruptions"
     yield f"grows to a clear {last.effect:.1f}"
     yield f"is unclear, at {f.unclear('memorise', NSS, NOISE)}"
     yield f"By the last epoch ours is {last.effect:.1f} points ahead"
