@@ -21,11 +21,16 @@ from hlu_utils.study.study import Study
 from tools import cells, parameter_table, references
 from tools.pages import pages
 from tools.protocol import publish_run, replace_rows
-from tools.tables import AUTHORS, NSS, assigners, tables_of
+from tools.tables import NOISE, NSS, assigners, tables_of
 
 # Slow to compute and small to store. None holds an image or an annotator's label.
 ARRAYS = ("probabilities-", "density-", "feature_density-", "kmeans-", "centroids-", "upscaled-")
-DILUTIONS = (NSS, "nss_dilution_clusters10", *AUTHORS)
+DILUTIONS = (NSS, "nss_dilution_clusters10", "nss_dilution_clusters100", "nss_release")
+_PANELS = {
+    (NOISE, "entropy"): "Entropy against human noise",
+    (NOISE, "accuracy"): "Accuracy against human noise",
+    ("clean", "accuracy"): "Accuracy against clean labels",
+}
 
 
 def publish(profile: str | Path, further: Iterable[str]) -> None:
@@ -85,16 +90,17 @@ def write_tables(studies: Mapping[str, Study]) -> None:
 
 
 def summary_figure(comparisons: pd.DataFrame) -> dict[str, bytes]:
-    """The front page's: dilution's accuracy against human noise and against clean labels."""
+    """The front page's: our dilution in each study, and our closest to the authors'."""
     plots.use_style()
-    shown = deciding(comparisons).query(
-        "scheme in @DILUTIONS and baseline in ['human_noise', 'clean'] "
-        "and metric == 'accuracy' and test_set != 'clean'"
+    tested = deciding(comparisons).query("scheme in @DILUTIONS and test_set != 'clean'")
+    shown = pd.concat(
+        tested[(tested.baseline == baseline) & (tested.metric == metric)].assign(panel=panel)
+        for (baseline, metric), panel in _PANELS.items()
     )
-    shown = shown.assign(against="Against " + shown.baseline.map(tables.title).str.lower())
-    shown = shown.replace("Against clean", "Against clean labels")
-    order = shown.sort_values("baseline", ascending=False, kind="stable")
-    return plots.files_of(plots.by_study(order, panels="against"))
+    figure = plots.by_study(shown, panels="panel")
+    for ax in figure.axes:
+        ax.locator_params(axis="x", nbins=3)
+    return plots.files_of(figure)
 
 
 def _check_publishable(study: Study) -> None:

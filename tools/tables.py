@@ -20,15 +20,16 @@ from hlu_utils.study.runs import CLEAN
 from hlu_utils.study.study import Study
 
 NOISE, NSS, ONE = "human_noise", "nss_dilution", "one_annotator"
-AUTHORS = ["nss_release", "nss_release_soft", "nss_dilution_clusters100"]
+_AUTHORS = ["nss_release", "nss_release_soft", "nss_dilution_clusters100"]
 _CONTROLS = ["nss_copies", "nss_random_labels", "nss_equal_weight", "nss_shuffled"]
+_VOTES_KEPT = ["human_dilution", "majority_vote", "vote_shares"]
 # Each baseline, and the schemes that are set against it.
 _FURTHER = {
-    "clean": [NOISE, NSS, *AUTHORS, "nss_dilution_clusters10", "human_dilution", "vote_shares"],
-    NOISE: [NSS, *AUTHORS, "nss_dilution_clusters10", *_CONTROLS],
+    "clean": [NOISE, NSS, *_AUTHORS, "nss_dilution_clusters10", *_VOTES_KEPT],
+    NOISE: [NSS, *_AUTHORS, "nss_dilution_clusters10", *_CONTROLS],
     NSS: [
         *_CONTROLS,
-        *AUTHORS,
+        *_AUTHORS,
         "nss_dilution_clusters10",
         "nss_dilution_pool10",
         "nss_dilution_pool70",

@@ -189,7 +189,7 @@ def differences(compared: pd.DataFrame, rows: Any = None, panels: str = "metric"
         unit = f" ({metric.unit.strip()})" * bool(metric.unit)
         ax.set_xlabel(textwrap.fill(f"Change in {metric.noun}{unit}", 36 // groups.ngroups))
         if panels != "metric":
-            ax.set_title(textwrap.fill(str(panel), 18))
+            ax.set_title(textwrap.fill(str(panel), 36 // groups.ngroups))
     if is_one_baseline:
         figure.suptitle(f"Against {textwrap.shorten(title(compared.baseline.iloc[0]), 44)}")
     legend_of_intervals(figure, test_sets)

@@ -97,8 +97,17 @@ class Figures:
         return rows.groupby("study", sort=False).verdict.agg(standing).to_dict()
 
 
+def record_of(key):
+    return read_record(record_path(shipped.PUBLISHED / "results", key))
+
+
 def span(rows, digits):
     return f"{rows.effect.abs().min():.{digits}f} to {rows.effect.abs().max():.{digits}f}"
+
+
+def closest(rows):
+    """For each study, the dilution that is closest to the authors'. It comes last."""
+    return deciding(rows).drop_duplicates("study", keep="last").set_index("study")
 
 
 def front_page(f):
@@ -111,8 +120,10 @@ def front_page(f):
         for c in f.table("verdicts").claim.unique()
         if set(f.standings(c).values()) == {"supported"}
     ]
-    assert len(held) < 11
-    yield f"{WORDS[len(held)].capitalize()} hold wherever we tested them"
+    yield f"{WORDS[len(held)].capitalize()} always hold"
+    never = [c for c in f.table("verdicts").claim if "supported" not in f.standings(c).values()]
+    assert set(never) == {PREMISE}
+    yield "only one never does"
     theirs = deciding(f.table("variants")).query("variant in @DILUTIONS")
     for claim, rows in theirs.groupby("claim"):
         found = f.standings(claim) | rows.groupby("study").verdict.agg(standing).to_dict()
@@ -135,20 +146,30 @@ def front_page(f):
     surer = tried.query("is_clear and effect < 0")
     assert set(surer.study) - set(surer.study[surer.scheme == NSS]) == {"memorise", "cifar100"}
     assert surer.study.nunique() == len(studies)
-    yield f"clearly lower entropy in all {n} studies. Two of them need settings"
+    leads = closest(tried)
+    assert (leads.is_clear & (leads.effect < 0)).all()
+    yield f"clearly lower in all {n} studies, by {span(leads, 1)} bits on damaged images"
     f.unclear("memorise", NSS, NOISE, "entropy"), f.gain("cifar100", NSS, NOISE, "entropy")
-    yield "ours leave one unclear and reverse the other"
-    assert tried[tried.scheme != NSS].eval("is_clear and effect < 0").all()
+    yield "our own leave one study unclear, and reverse our blind test"
     yield "dilution always made the network more certain"
-    turned = deciding(f.each(NSS, NOISE, on="rotation")).query("study != 'cifar100'")
-    assert (turned.effect > 0).all()
-    yield f"is {span(turned, 0)} points ahead in all {WORDS[len(turned)]} studies on CIFAR-10"
-    assert turned.study[turned.is_clear].tolist() == ["long"]
-    ahead = deciding(pd.concat(f.each(name, NOISE, on="rotation") for name in DILUTIONS))
-    yield f"and clearly in {WORDS[ahead.query('is_clear and effect > 0').study.nunique()]}."
+    turned, damaged = (
+        closest(pd.concat(f.each(name, NOISE, on=shift) for name in DILUTIONS)).drop("cifar100")
+        for shift in ("rotation", "corruption")
+    )
+    assert (turned.effect > 0).all() and (damaged.effect[damaged.is_clear] > 0).all()
+    yield f"In the {WORDS[len(turned)]} studies on CIFAR-10, it leads by {span(turned, 0)} points"
+    yield f"on rotations, clearly in {WORDS[turned.is_clear.sum()]}"
+    yield f"on damaged images clearly in {WORDS[damaged.is_clear.sum()]}."
+    assert turned.index[turned.is_clear].tolist() == ["cpu", "long"]
+    assert f.one("long", NSS, NOISE, on="rotation").is_clear
     yield f"in all {WORDS[len(turned)]} studies on CIFAR-10: clearly in the long one"
+    pools = deciding(f.each(NSS, "random_dilution", "entropy", "rotation")).set_index("study")
+    assert pools.index[pools.eval("is_clear and -0.2 < effect < 0")].size == len(studies) - 1
+    yield "mostly gives a little less entropy than a random one"
+    assert pools.is_clear[["cpu", "long"]].all()
+    yield "though on rotations both are"
     assert f.score("nss").low < 0.5 < f.score("nss").high
-    yield "images no better than chance"
+    yield "no better than chance"
 
     behind = deciding(pd.concat(f.each(name, "clean") for name in DILUTIONS))
     assert (behind.is_clear & (behind.effect < 0)).all()
@@ -168,8 +189,7 @@ def front_page(f):
     assert {load_parameters(name, {}).width for name in studies.study} == {64 // 4}
     yield "a sixteenth of its weights"
     keys = f.table("runs").key.unique()
-    records = (read_record(record_path(shipped.PUBLISHED / "results", key)) for key in keys)
-    hours = sum(sum(record["seconds"].values()) for record in records) / 3600
+    hours = sum(sum(record_of(key)["seconds"].values()) for key in keys) / 3600
     yield f"{len(keys)} runs, in {hours:.0f} hours"
     short, long, memorise = (load_parameters(s, {}).epochs for s in ("cpu", "long", "memorise"))
     yield f"train for {short} and {long} epochs, and the memorising one for {memorise}"
@@ -183,7 +203,7 @@ def the_authors_settings(f):
     assert last.is_clear
     copies = f.one("memorise", "nss_release", NOISE)
     assert copies.low > 0 > copies.low_seeds
-    yield f"by {copies.effect:.1f} points with theirs and {best.effect:.1f} with ours"
+    yield f"by {copies.effect:.1f} points with their settings and {best.effect:.1f} with ours"
     yield f"it is {copies.effect:.1f}, and only the interval over the seeds alone holds zero"
     yield f"then {f.loss('memorise', 'nss_release', NOISE, 'entropy'):.2f} bits more certain"
     f.gain("memorise", "nss_release", NOISE, "entropy", at="last")
@@ -192,24 +212,34 @@ def the_authors_settings(f):
     turned, *others = (f.one("long", "nss_release", NSS, *tested) for tested in tests)
     assert turned.is_clear and not any(row.is_clear for row in others)
     yield f"a clear {turned.effect:.1f} points on ours under rotation, and make no other clear"
-    leads = [f.gain("long", name, NOISE, on="rotation") for name in ("nss_release", NSS)]
-    assert round(leads[0] / leads[1], 1) == 2
-    yield f"they double the lead on rotations, to {leads[0]:.1f} points"
+    f.unclear("long", "nss_release_soft", NSS, on="rotation")
+    keys = f.table("runs").query("study == 'long'").groupby("scheme").key.first()
+    more, fewer = (record_of(keys[name])["steps"] for name in ("nss_release", NSS))
+    yield f"take {more / fewer - 1:.0%} more steps"
+    epochs = f.table("curves").query("study == 'memorise' and is_best").groupby("scheme").epoch
+    yield f"comes after {epochs.min()['nss_release'] // 10 * 10}"
+    yield f"ours near {5 * round(epochs.mean()[NSS] / 5)}"
+    yield f"human noise's by {epochs.max()[NOISE]}"
     judged = deciding(f.table("variants")).query("claim == 'NSS dilution raises accuracy'")
     judged = judged.query("variant in ['nss_release', 'nss_dilution_clusters10']")
     words = judged.groupby("study").verdict.agg(standing).to_dict()
     assert words == {"cpu": "supported", "memorise": "supported", "long": "mixed"}
     yield "it is supported in the short and memorising ones, and mixed in the long one"
+    before = f.standings("NSS dilution raises accuracy")
+    yield f"turn {WORDS[sum(before[study] != words[study] for study in words)]} verdicts"
+    for study, name in {"cpu": "short study", "memorise": "ing one", "long": "long one"}.items():
+        yield f"{name}'s from {before[study]} to {words[study]}"
     level = f.one("long", "nss_release", NOISE)
     assert max(level.high, 100 * level.high_seeds) < 1
-    yield "rule out a useful gain on damaged images"
     yield "rule out a useful gain on corruptions"
-    yield f"grows to a clear {last.effect:.1f}"
+    late = f.one("memorise", "nss_release", NOISE, at="last")
+    assert late.is_clear
+    yield f"the leads are a clear {late.effect:.1f} and {last.effect:.1f}"
     yield f"is unclear, at {f.unclear('memorise', NSS, NOISE)}"
     yield f"By the last epoch ours is {last.effect:.1f} points ahead"
     theirs = ("cifar100", f"{NSS}_clusters100", NOISE)
     f.gain("cifar100", NSS, NOISE, "entropy")
-    yield f"with their clusters it is {f.loss(*theirs, 'entropy'):.2f} bits more certain"
+    yield f"with one cluster per class it is {f.loss(*theirs, 'entropy'):.2f} bits more certain"
     yield f"loses {f.loss(*theirs):.1f} points"
     yield f"where ours loses {f.loss('cifar100', NSS, NOISE):.1f}"
     for scheme, shift in product((NSS, theirs[1]), ("rotation", "corruption")):
@@ -221,14 +251,17 @@ def the_authors_settings(f):
     yield "it is supported in those two as well"
     for name in ("cpu", "cifar100"):
         assert load_parameters(name, {}).clusters == 10 * Study(name).inputs.summary.n_classes
-    yield "a plain row has ten"
+    yield "Light rows have ten per class"
     yield "most of our runs have ten"
     assert f.one("cpu", f"{NSS}_clusters10", NOISE, on="rotation").is_clear
     yield "clearly ahead on rotations"
     f.unclear("cpu", f"{NSS}_clusters10", NOISE)
     ten = f.one("cpu", f"{NSS}_clusters10", NOISE).effect - f.one("cpu", NSS, NOISE).effect
     f.unclear("cpu", f"{NSS}_clusters10", NSS)
-    yield f"With 10 clusters in place of our 100, dilution is {ten:.1f} points more"
+    surer = f.loss("cpu", f"{NSS}_clusters10", NSS, "entropy")
+    assert f.one("cpu", f"{NSS}_clusters10", NSS, "entropy").is_clear
+    yield f"With 10 clusters in place of our 100, dilution is a clear {surer:.2f} bits"
+    yield f"an unclear {ten:.1f} points more"
 
 
 def the_ladder(f):
@@ -262,7 +295,12 @@ def the_forecast(f):
     assert worst[0] == "bright_noise"
     yield f"It was {-tested.forecast[worst[0]]:.2f} too low"
     assert tested.abs().mean().idxmin() == errors.abs().mean().idxmin() == "forecast"
-    yield "On average it still beats two simpler forecasts"
+    yield "In the short study it still beats two simpler forecasts"
+    later = f.table("forecasts").query("scheme == 'nss_release'")
+    later = later.filter(like="forecast").sub(later.observed, axis=0)
+    [excess] = later.forecast.round(1).unique()
+    assert len(later) == 2 and (later.forecast >= later.forecast_line.abs()).all()
+    yield f"it is {excess} bits too high, and no better than the line"
     assert (errors.forecast.filter(like="_network") > 0.2).all()
     assert (errors.forecast.filter(like="synthetic") < -0.1).all()
     yield f"misses the robust one by {errors.forecast['one_annotator_gce']:.1f} bits"
@@ -373,11 +411,16 @@ def short_study(f):
         f"corruptions than the paper's {load_parameters('cpu', {}).pool_fraction:.0%}, and one of "
         f"70% is {f.loss('cpu', f'{NSS}_pool70', NSS):.1f} points less so"
     )
-    costs = (-f.one("cpu", use, "clean").effect for use in (NOISE, "human_dilution", "vote_shares"))
+    uses = NOISE, "human_dilution", "majority_vote", "vote_shares"
     yield (
-        "costs {:.1f} points on corruptions, every distinct label {:.1f}, and the shares of the "
-        "votes {:.1f}"
-    ).format(*costs)
+        "costs {:.1f} points on corruptions, every distinct label {:.1f}, the majority {:.1f} and "
+        "the shares of the votes {:.1f}"
+    ).format(*(-f.one("cpu", use, "clean").effect for use in uses))
+    doubt = f.table("entropy").query("study == 'long' and checkpoint == 'best'")
+    doubt = doubt.groupby("scheme").entropy_corruption.mean()
+    yield f"{doubt.human_dilution:.2f} bits against {doubt[NSS]:.2f} in the long study"
+    f.unclear("cpu", "nss_copies", NSS)
+    yield f"stays {f.loss('cpu', 'nss_copies', NOISE):.1f} points behind human noise"
     found = runs[runs.test_set == "clean"].groupby("scheme").error_auroc.mean()
     assert found[NSS] <= found[NOISE]
     yield f"an AUROC of {found[NSS]:.3f} against {found[NOISE]:.3f}"
@@ -427,7 +470,8 @@ def across_studies(f):
     accuracy, entropy = (f.each(NSS, NOISE, metric) for metric in ("accuracy", "entropy"))
     both = (accuracy.low > 0).to_numpy() & (entropy.high < 0).to_numpy()
     assert accuracy.study[both].tolist() == ["pretrained"]
-    yield f"with a gain of {f.gain('pretrained', NSS, NOISE):.1f} points"
+    gains = (f.gain("pretrained", NSS, NOISE, method=method) for method in ("vanilla", "duq"))
+    yield "with a gain of {:.1f} points, or {:.1f} with DUQ".format(*gains)
     f.gain("long", NSS, NOISE, on="rotation")
     f.unclear("long", NSS, NOISE)
     yield "the long study's gain in accuracy is on rotations alone"
@@ -452,10 +496,13 @@ def the_account(f):
     yield f"{right:.1%} accurate, at a mean confidence of {sure:.0%}"
     runs = f.table("entropy").query("study == 'long' and checkpoint == 'best'")
     after = runs.groupby("scheme").entropy_clean_tempered.mean()
+    assert after[NSS] > after[NOISE]
+    yield "calibration reverses its lead"
     yield f"dilution has {after[NSS]:.2f} bits there against human noise's {after[NOISE]:.2f}"
     after = (
         f.table("entropy").query("study == 'cpu'").groupby("scheme").entropy_clean_tempered.mean()
     )
+    assert after[NSS] > after[NOISE]
     yield f"and {after[NSS]:.2f} against {after[NOISE]:.2f} in the short study"
     runs = f.table("entropy").query("study == 'memorise' and checkpoint == 'best'")
     after = runs.groupby("scheme").entropy_clean_tempered.mean()
