@@ -165,7 +165,7 @@ def front_page(f):
     yield f"in all {WORDS[len(turned)]} studies on CIFAR-10: clearly in the long one"
     pools = deciding(f.each(NSS, "random_dilution", "entropy", "rotation")).set_index("study")
     assert pools.index[pools.eval("is_clear and -0.2 < effect < 0")].size == len(studies) - 1
-    yield "mostly gives a little less entropy than a random one"
+    yield "mostly beats a random one in entropy, by a little"
     assert pools.is_clear[["cpu", "long"]].all()
     yield "though on rotations both are"
     assert f.score("nss").low < 0.5 < f.score("nss").high
@@ -203,7 +203,7 @@ def the_authors_settings(f):
     assert last.is_clear
     copies = f.one("memorise", "nss_release", NOISE)
     assert copies.low > 0 > copies.low_seeds
-    yield f"by {copies.effect:.1f} points with their settings and {best.effect:.1f} with ours"
+    yield f"an unclear {copies.effect:.1f} points ({best.effect:.1f} with our settings)"
     yield f"it is {copies.effect:.1f}, and only the interval over the seeds alone holds zero"
     yield f"then {f.loss('memorise', 'nss_release', NOISE, 'entropy'):.2f} bits more certain"
     f.gain("memorise", "nss_release", NOISE, "entropy", at="last")
@@ -227,14 +227,14 @@ def the_authors_settings(f):
     yield "it is supported in the short and memorising ones, and mixed in the long one"
     before = f.standings("NSS dilution raises accuracy")
     yield f"turn {WORDS[sum(before[study] != words[study] for study in words)]} verdicts"
-    for study, name in {"cpu": "short study", "memorise": "ing one", "long": "long one"}.items():
-        yield f"{name}'s from {before[study]} to {words[study]}"
+    for study, name in {"cpu": "short", "memorise": "memorising", "long": "long"}.items():
+        yield f"{name} from {before[study]} to {words[study]}"
     level = f.one("long", "nss_release", NOISE)
     assert max(level.high, 100 * level.high_seeds) < 1
     yield "rule out a useful gain on corruptions"
     late = f.one("memorise", "nss_release", NOISE, at="last")
     assert late.is_clear
-    yield f"the leads are a clear {late.effect:.1f} and {last.effect:.1f}"
+    yield f"leads by a clear {late.effect:.1f} ({last.effect:.1f})"
     yield f"is unclear, at {f.unclear('memorise', NSS, NOISE)}"
     yield f"By the last epoch ours is {last.effect:.1f} points ahead"
     theirs = ("cifar100", f"{NSS}_clusters100", NOISE)
@@ -251,7 +251,7 @@ def the_authors_settings(f):
     yield "it is supported in those two as well"
     for name in ("cpu", "cifar100"):
         assert load_parameters(name, {}).clusters == 10 * Study(name).inputs.summary.n_classes
-    yield "Light rows have ten per class"
+    yield "and light rows ten"
     yield "most of our runs have ten"
     assert f.one("cpu", f"{NSS}_clusters10", NOISE, on="rotation").is_clear
     yield "clearly ahead on rotations"
