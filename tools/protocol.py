@@ -10,7 +10,13 @@ import pandas as pd
 
 from hlu_utils import shipped
 from hlu_utils.cli import Commands
-from hlu_utils.labels.schemes import BASELINES, FORECAST_SCHEMES, PAPER_SCHEMES, VARIANTS
+from hlu_utils.labels.schemes import (
+    AUTHORS_SCHEMES,
+    BASELINES,
+    FORECAST_SCHEMES,
+    PAPER_SCHEMES,
+    VARIANTS,
+)
 from hlu_utils.spreadsheets import csv_bytes
 from hlu_utils.study.records import predictions_path, read_record, record_path
 from hlu_utils.study.runs import Run
@@ -20,7 +26,7 @@ from tools.tables import entropies
 
 _REPEATED = ["one_annotator", "graded_dilution", "relabelled"]
 _CLUSTERS = [f"nss_dilution_clusters{count}" for count in (10, 30, 300)]
-_VARIANTS = [name for name in VARIANTS if not name.startswith("nss_release")]
+_VARIANTS = [name for name in VARIANTS if name not in AUTHORS_SCHEMES]
 _ROW_NAMES = ["study", "scheme"]
 # Each part's profile and what it changes.
 PARTS: dict[str, tuple[str, dict[str, Any]]] = {

@@ -12,7 +12,7 @@ from hlu_utils.evaluation.metrics import entropy, entropy_bits, tempered
 from hlu_utils.evaluation.statistics import Interval, t_interval
 from hlu_utils.labels.assigners import ASSIGNERS, Ranker
 from hlu_utils.labels.dilution import other_classes, shares
-from hlu_utils.labels.schemes import BASELINES, Labelling
+from hlu_utils.labels.schemes import AUTHORS_SCHEMES, BASELINES, Labelling
 from hlu_utils.study.premise import clean_inputs, labellings, pieces_in_use
 from hlu_utils.study.records import Predictions
 from hlu_utils.study.results import Results
@@ -20,7 +20,7 @@ from hlu_utils.study.runs import CLEAN
 from hlu_utils.study.study import Study
 
 NOISE, NSS, ONE = "human_noise", "nss_dilution", "one_annotator"
-_AUTHORS = ["nss_release", "nss_release_soft", "nss_dilution_clusters100"]
+_AUTHORS = [*AUTHORS_SCHEMES, "nss_dilution_clusters100"]
 _CONTROLS = ["nss_copies", "nss_random_labels", "nss_equal_weight", "nss_shuffled"]
 _VOTES_KEPT = ["human_dilution", "majority_vote", "vote_shares"]
 # Each baseline, and the schemes that are set against it.

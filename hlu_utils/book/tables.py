@@ -10,7 +10,7 @@ import pandas as pd
 from hlu_utils.evaluation.claims import SHIFTS
 from hlu_utils.evaluation.metrics import METRICS, PAPER_METRICS
 from hlu_utils.files import write_keeping
-from hlu_utils.labels.schemes import PAPER_SCHEMES, is_built_in, title_of
+from hlu_utils.labels.schemes import AUTHORS_SCHEMES, PAPER_SCHEMES, is_built_in, title_of
 from hlu_utils.models.settings import method_title
 from hlu_utils.spreadsheets import csv_bytes
 from hlu_utils.study.premise import COLUMNS, premise_table
@@ -57,7 +57,7 @@ def title(name: str) -> str:
 
 def of_the_paper(table: pd.DataFrame, schemes: Sequence[str]) -> pd.DataFrame:
     """The rows of the paper's schemes and the reader's own; all, if the study has neither."""
-    is_kept = ~table.scheme.isin(set(schemes) - set(PAPER_SCHEMES))
+    is_kept = ~table.scheme.isin(set(schemes) - {*PAPER_SCHEMES, *AUTHORS_SCHEMES})
     is_kept |= table.method.map(method_title) == table.method  # a reader's method
     return table[is_kept] if is_kept.any() else table
 

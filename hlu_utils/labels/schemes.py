@@ -138,12 +138,13 @@ VARIANTS = {
 }
 # The authors validate outside their pool, so 20,105 of their 45,000 training images are diluted.
 _AUTHORS = {"clusters": 10, "pool_fraction": 0.447, "top_fraction": 0.1}
-VARIANTS |= {
+AUTHORS_SCHEMES = {
     "nss_release": Scheme("NSS (authors' settings)", _NSS, _AUTHORS | {"dilution_form": "copies"}),
     "nss_release_soft": Scheme(
         "NSS (authors' settings, soft)", _NSS, _AUTHORS | {"dilution_form": "soft"}
     ),
 }
+VARIANTS |= AUTHORS_SCHEMES
 # The forecast of the entropy was frozen before any of these was trained.
 FORECAST_SCHEMES = {
     "nss_shuffled25": Scheme(

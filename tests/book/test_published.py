@@ -149,6 +149,13 @@ def test_a_shipped_prediction_is_in_the_form_that_the_guide_gives():
     assert shifted.mean() == pytest.approx(entropy["corruption"], abs=0.003)
 
 
+def test_every_studys_table_one_has_the_papers_remedy():
+    for name, runs in published("runs").groupby("study"):
+        remedies = set(runs.scheme) & {"nss_dilution", "nss_release", "nss_release_soft"}
+        table = pd.read_csv(shipped.PUBLISHED / "pages" / f"table1-{name}-last.csv")
+        assert remedies and remedies <= set(table.scheme), name
+
+
 def test_the_published_files_are_small_and_name_no_folder():
     files = [path for path in shipped.PUBLISHED.rglob("*") if path.is_file()]
     assert sum(path.stat().st_size for path in files) < 50_000_000
