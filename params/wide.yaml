@@ -1,4 +1,4 @@
-# The highest rung of the ladder of widths: long.yaml at twice its width. Hours a run; it resumes.
+# The highest rung of the ladder of widths: long.yaml at twice its width. It resumes.
 profile: narrow
 output_dir: outputs/wide
 
