@@ -20,6 +20,7 @@ from hlu_utils.evaluation.claims import PREMISE, deciding, premise_verdict, stan
 from hlu_utils.labels.schemes import PAPER_SCHEMES
 from hlu_utils.study.profiles import load_parameters
 from hlu_utils.study.records import read_record, record_path
+from hlu_utils.study.results import per_seed
 from tools.refresh import DILUTIONS
 
 MARKUP = r"\]\([^)]*\)|[\[*]|</?span.*?>|(?m:^>|^:\w+:.*?$)|```.raw..*?```"
@@ -184,8 +185,7 @@ def front_page(f):
     yield f"gained about {gain:.0f} points"
     yield f"as they are by about {gain:.0f} points"
 
-    assert not {"paper_scale", "wide"} & {*studies.study, *f.table("runs").study}
-    yield "not yet trained a wider network"
+    assert "paper_scale" not in {*studies.study, *f.table("runs").study}
     assert {load_parameters(name, {}).width for name in studies.study} == {64 // 4}
     yield "a sixteenth of its weights"
     keys = f.table("runs").key.unique()
@@ -279,7 +279,16 @@ def the_ladder(f):
     sides = (np.sign(accuracy.effect) * accuracy.is_clear).tolist()
     assert sides == [1, 1, 0, 0, -1, -1, -1, -1]
     yield "clearly ahead of human noise on rotations, unclear on corruptions, and clearly behind"
-    yield f"about width {load_parameters('wide', {}).width}, which we have not yet trained"
+    wide = load_parameters("wide", {})
+    runs = per_seed(f.table("metrics").query("study == 'wide' and checkpoint == 'best'"))
+    yield f"Twice our width has only {WORDS[runs.seed.nunique()]} seeds"
+    yield f"width {wide.width}. It has {WORDS[runs.seed.nunique()]} of its {WORDS[len(wide.seeds)]}"
+    means = runs.groupby(["scheme", "test_set"])[["accuracy", "entropy"]].mean() * [100, 1]
+    noise, clean = (means.loc["nss_release_soft"] - means.loc[name] for name in (NOISE, "clean"))
+    yield f"is {-noise.entropy.corruption:.2f} bits more certain than human noise"
+    yield f"{-noise.accuracy.corruption:.1f} points less accurate, and"
+    yield f"{-clean.accuracy.corruption:.1f} behind clean labels"
+    yield f"it leads human noise by {noise.accuracy.rotation:.1f} points"
 
 
 def the_forecast(f):
