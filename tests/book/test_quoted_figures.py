@@ -166,7 +166,7 @@ def front_page(f):
     yield f"in all {WORDS[len(turned)]} studies on CIFAR-10: clearly in the long one"
     pools = deciding(f.each(NSS, "random_dilution", "entropy", "rotation")).set_index("study")
     assert pools.index[pools.eval("is_clear and -0.2 < effect < 0")].size == len(studies) - 1
-    yield "mostly beats a random one in entropy, by a little"
+    yield "tends to beat a random one in entropy"
     assert pools.is_clear[["cpu", "long"]].all()
     yield "though on rotations both are"
     assert f.score("nss").low < 0.5 < f.score("nss").high
