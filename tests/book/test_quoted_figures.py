@@ -121,6 +121,7 @@ def front_page(f):
         for c in f.table("verdicts").claim.unique()
         if set(f.standings(c).values()) == {"supported"}
     ]
+    assert len(held) < 11
     yield f"{WORDS[len(held)].capitalize()} always hold"
     never = [c for c in f.table("verdicts").claim if "supported" not in f.standings(c).values()]
     assert set(never) == {PREMISE}
