@@ -172,6 +172,7 @@ def differences(compared: pd.DataFrame, rows: Any = None, panels: str = "metric"
     lines = max(sum(len(textwrap.wrap(part, 24)) for part in name.split("\n")) for name in names)
     size = WIDTH, 1.7 + max(0.12 + 0.17 * lines, 0.18 * len(test_sets)) * len(names)
     groups = compared.groupby(panels, sort=False)
+    letters = 36 // groups.ngroups
     figure, axes = plt.subplots(1, groups.ngroups, figsize=size, sharey=True, squeeze=False)
     for ax, (panel, shown) in zip(axes.flat, groups, strict=True):
         for row in shown.itertuples():
@@ -187,9 +188,9 @@ def differences(compared: pd.DataFrame, rows: Any = None, panels: str = "metric"
         ax.axvline(0, color=GREY, linestyle=":")
         name_rows(ax, names)
         unit = f" ({metric.unit.strip()})" * bool(metric.unit)
-        ax.set_xlabel(textwrap.fill(f"Change in {metric.noun}{unit}", 36 // groups.ngroups))
+        ax.set_xlabel(textwrap.fill(f"Change in {metric.noun}{unit}", letters))
         if panels != "metric":
-            ax.set_title(textwrap.fill(str(panel), 36 // groups.ngroups))
+            ax.set_title(textwrap.fill(str(panel), letters))
     if is_one_baseline:
         figure.suptitle(f"Against {textwrap.shorten(title(compared.baseline.iloc[0]), 44)}")
     legend_of_intervals(figure, test_sets)

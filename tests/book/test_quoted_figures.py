@@ -21,7 +21,6 @@ from hlu_utils.labels.schemes import PAPER_SCHEMES
 from hlu_utils.study.profiles import load_parameters
 from hlu_utils.study.records import read_record, record_path
 from hlu_utils.study.results import per_seed
-from tools.refresh import DILUTIONS
 
 MARKUP = r"\]\([^)]*\)|[\[*]|</?span.*?>|(?m:^>|^:\w+:.*?$)|```.raw..*?```"
 WORDS = ["no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
@@ -31,6 +30,9 @@ NAMES = re.compile(r"CIFAR-10+N?|[Cc]hapters? \d( to \d)?|Table 1|\(\d{4}\)|95% 
 NOT_MEASURED = ["three people", "paper trains a wider network for 200 epochs", "its 200 epochs"]
 NOT_MEASURED += ["report 97.4%", "clearly above 0.55", "at most 0.10 bits", "Chapters 1 to 8"]
 NSS, NOISE, ONE = "nss_dilution", "human_noise", "one_annotator"
+# The dilutions with the authors' clusters, the closest to their code last.
+THEIRS = [f"{NSS}_clusters10", f"{NSS}_clusters100", "nss_release_soft", "nss_release"]
+DILUTIONS = [NSS, *THEIRS]
 
 
 def reporting_text():
@@ -126,7 +128,7 @@ def front_page(f):
     never = [c for c in f.table("verdicts").claim if "supported" not in f.standings(c).values()]
     assert set(never) == {PREMISE}
     yield "only one never does"
-    theirs = deciding(f.table("variants")).query("variant in @DILUTIONS")
+    theirs = deciding(f.table("variants")).query("variant in @THEIRS")
     for claim, rows in theirs.groupby("claim"):
         found = f.standings(claim) | rows.groupby("study").verdict.agg(standing).to_dict()
         held += [claim] * (set(found.values()) == {"supported"})
@@ -148,8 +150,9 @@ def front_page(f):
     surer = tried.query("is_clear and effect < 0")
     assert set(surer.study) - set(surer.study[surer.scheme == NSS]) == {"memorise", "cifar100"}
     assert surer.study.nunique() == len(studies)
+    assert tried.query("scheme in @THEIRS").eval("is_clear and effect < 0").all()
     leads = closest(tried)
-    assert (leads.is_clear & (leads.effect < 0)).all()
+    assert leads.eval("is_clear and effect < 0").all()
     yield f"clearly lower in all {n} studies, by {span(leads, 1)} bits on damaged images"
     f.unclear("memorise", NSS, NOISE, "entropy"), f.gain("cifar100", NSS, NOISE, "entropy")
     yield "our own leave one study unclear, and reverse our blind test"
