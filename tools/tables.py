@@ -9,7 +9,7 @@ import pandas as pd
 from hlu_utils.data.votes import confusion_counts, wrong_votes
 from hlu_utils.evaluation import claims
 from hlu_utils.evaluation.metrics import entropy, entropy_bits, tempered
-from hlu_utils.evaluation.statistics import Interval, t_interval
+from hlu_utils.evaluation.statistics import Interval
 from hlu_utils.labels.assigners import ASSIGNERS, Ranker
 from hlu_utils.labels.dilution import other_classes, shares
 from hlu_utils.labels.schemes import AUTHORS_SCHEMES, BASELINES, Labelling
@@ -56,8 +56,7 @@ _VARIANTS = {
 _NOISES = ["synthetic_noise", NOISE, "synthetic_noise_exact", "synthetic_noise_original"]
 _NOISES += ["human_noise_shuffled"]
 _CURVES = ["scheme", "seed", "epoch", "true_validation_accuracy", "wrong_labels_learnt", "is_best"]
-_BY_WIDTH = [(NOISE, "accuracy"), (NOISE, "entropy"), ("clean", "accuracy")]
-# `long` at other widths. They serve the ladder, and are no further votes on a claim.
+# `long` at other widths. They serve chapter 9's ladder, and are no further votes on a claim.
 RUNGS = ("narrow", "wide")
 
 
@@ -81,7 +80,7 @@ def tables_of(studies: Mapping[str, Study]) -> dict[str, pd.DataFrame]:
     first = next(iter(studies))
     matches = assigners(studies[first]).rename_axis("assigner")
     tables["assigners"] = matches.reset_index(name="wrong_votes_matched").assign(study=first)
-    return tables | {"ladder": ladder(studies.values())}
+    return tables
 
 
 def at_each_checkpoint(
@@ -187,31 +186,6 @@ def account(study: Study, checkpoint: str) -> pd.DataFrame:
     ]
     words = account_verdicts(found[1], found[0], gap)
     return rows.assign(predicted_at_least=[0, gap / 2], verdict=words[::-1])
-
-
-def ladder(studies: Iterable[Study]) -> pd.DataFrame:
-    """Three differences at each width and, in rows without a width, their change per doubling."""
-    rungs = {
-        study.params.width: study.results("best")
-        for study in studies
-        if "nss_release_soft" in study.params.schemes
-        and len(study.params.seeds) >= claims.FEWEST_SEEDS
-    }
-    doublings, rows = np.log2(sorted(rungs)), []
-    for (baseline, metric), shift in ((r, s) for r in _BY_WIDTH for s in claims.SHIFTS):
-        sides = ("nss_release_soft", "vanilla"), (baseline, "vanilla")
-        found: dict[float, tuple] = {
-            width: rungs[width].differences(*sides, metric, shift) for width in sorted(rungs)
-        }
-        if len(found) > 1:  # a straight line's slope, for each seed and for each test image
-            parts = zip(*found.values(), strict=True)
-            found[np.nan] = tuple(np.polyfit(doublings, np.array(each), 1)[0] for each in parts)
-        names = {"scheme": sides[0][0], "baseline": baseline, "metric": metric, "test_set": shift}
-        rows += [
-            {"width": width} | names | vars(t_interval(*each)) for width, each in found.items()
-        ]
-    columns = ["width", "scheme", "baseline", "metric", "test_set", "effect", "low", "high"]
-    return pd.DataFrame(rows, columns=[*columns, "low_seeds", "high_seeds"])
 
 
 def commonest_confusions(labels: np.ndarray, votes: np.ndarray) -> np.ndarray:

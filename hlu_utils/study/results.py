@@ -185,7 +185,7 @@ class Results:
 
 TABLES = (
     "studies", "runs", "metrics", "reliability", "verdicts", "comparisons", "variants", "account",
-    "entropy", "forecasts", "ladder", "curves", "premise", "assigners", "repeats", "audit",
+    "entropy", "forecasts", "curves", "premise", "assigners", "repeats", "audit",
 )  # fmt: skip
 
 

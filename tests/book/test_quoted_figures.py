@@ -13,14 +13,16 @@ import nbformat
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 from hlu_utils import Study, published, shipped
 from hlu_utils.book.chapters import chapter_paths
 from hlu_utils.evaluation.claims import PREMISE, deciding, premise_verdict, standing
+from hlu_utils.evaluation.statistics import t_interval
 from hlu_utils.labels.schemes import PAPER_SCHEMES
 from hlu_utils.study.profiles import load_parameters
 from hlu_utils.study.records import read_record, record_path
-from hlu_utils.study.results import per_seed
+from hlu_utils.study.results import per_seed, published_results
 
 MARKUP = r"\]\([^)]*\)|[\[*]|</?span.*?>|(?m:^>|^:\w+:.*?$)|```.raw..*?```"
 WORDS = ["no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
@@ -33,6 +35,7 @@ NSS, NOISE, ONE = "nss_dilution", "human_noise", "one_annotator"
 # The dilutions with the authors' clusters, the closest to their code last.
 THEIRS = [f"{NSS}_clusters10", f"{NSS}_clusters100", "nss_release_soft", "nss_release"]
 DILUTIONS = [NSS, *THEIRS]
+RUNGS = ["narrow", "long", "wide"]
 
 
 def reporting_text():
@@ -113,6 +116,17 @@ def closest(rows):
     return deciding(rows).drop_duplicates("study", keep="last").set_index("study")
 
 
+@cache
+def ladder():
+    """The differences at each width and their slopes, as chapter 9's cell works them out."""
+    cells = nbformat.read(chapter_paths()[-1], 4).cells
+    [source] = (cell.source for cell in cells if cell.source.startswith("rungs ="))
+    exec(
+        source, ran := {"np": np, "published_results": published_results, "t_interval": t_interval}
+    )
+    return [pd.DataFrame(ran[name]).assign(is_clear=is_clear) for name in ("levels", "slopes")]
+
+
 def front_page(f):
     studies = f.table("studies")
     n = WORDS[len(studies)]
@@ -155,7 +169,7 @@ def front_page(f):
     assert leads.eval("is_clear and effect < 0").all()
     yield f"clearly lower in all {n} studies, by {span(leads, 1)} bits on damaged images"
     f.unclear("memorise", NSS, NOISE, "entropy"), f.gain("cifar100", NSS, NOISE, "entropy")
-    yield "our own leave one study unclear, and reverse our blind test"
+    yield "our own, which leave one study unclear and reverse our blind test"
     yield "dilution always made the network more certain"
     turned, damaged = (
         closest(pd.concat(f.each(name, NOISE, on=shift) for name in DILUTIONS)).drop("cifar100")
@@ -191,7 +205,7 @@ def front_page(f):
 
     assert "paper_scale" not in {*studies.study, *f.table("runs").study}
     assert {load_parameters(name, {}).width for name in studies.study} == {64 // 4}
-    yield "a sixteenth of its weights"
+    yield f"The {n} studies' networks have a sixteenth of its weights"
     keys = f.table("runs").key.unique()
     hours = sum(sum(record_of(key)["seconds"].values()) for key in keys) / 3600
     yield f"{len(keys)} runs, in {hours:.0f} hours"
@@ -207,7 +221,7 @@ def the_authors_settings(f):
     assert last.is_clear
     copies = f.one("memorise", "nss_release", NOISE)
     assert copies.low > 0 > copies.low_seeds
-    yield f"an unclear {copies.effect:.1f} points ({best.effect:.1f} with our settings)"
+    yield f"an unclear {copies.effect:.1f} points at the best epoch"
     yield f"it is {copies.effect:.1f}, and only the interval over the seeds alone holds zero"
     yield f"then {f.loss('memorise', 'nss_release', NOISE, 'entropy'):.2f} bits more certain"
     f.gain("memorise", "nss_release", NOISE, "entropy", at="last")
@@ -230,15 +244,15 @@ def the_authors_settings(f):
     assert words == {"cpu": "supported", "memorise": "supported", "long": "mixed"}
     yield "it is supported in the short and memorising ones, and mixed in the long one"
     before = f.standings("NSS dilution raises accuracy")
-    yield f"turn {WORDS[sum(before[study] != words[study] for study in words)]} verdicts"
-    for study, name in {"cpu": "short", "memorise": "memorising", "long": "long"}.items():
-        yield f"{name} from {before[study]} to {words[study]}"
+    yield f"short and memorising studies, where ours are {before['cpu']} and {before['memorise']}"
+    assert before["long"] == "supported"
+    yield "but are mixed in the long one, where ours support it"
     level = f.one("long", "nss_release", NOISE)
     assert max(level.high, 100 * level.high_seeds) < 1
     yield "rule out a useful gain on corruptions"
     late = f.one("memorise", "nss_release", NOISE, at="last")
     assert late.is_clear
-    yield f"leads by a clear {late.effect:.1f} ({last.effect:.1f})"
+    yield f"leads by a clear {late.effect:.1f}, but is the less certain"
     yield f"is unclear, at {f.unclear('memorise', NSS, NOISE)}"
     yield f"By the last epoch ours is {last.effect:.1f} points ahead"
     theirs = ("cifar100", f"{NSS}_clusters100", NOISE)
@@ -269,30 +283,40 @@ def the_authors_settings(f):
 
 
 def the_ladder(f):
-    rows = f.table("ladder").assign(is_clear=is_clear)
-    slopes, rungs = rows[rows.width.isna()], rows.dropna(subset="width")
+    levels, slopes = ladder()
     assert slopes.is_clear.tolist() == (slopes.metric == "entropy").tolist()
     assert (slopes.effect[slopes.is_clear] < 0).all()
-    yield "From half our width to ours, dilution's lead in certainty grows"
-    lead = (
-        -rungs.query("metric == 'entropy' and test_set == 'corruption'").set_index("width").effect
-    )
-    yield "From width {:.0f} to {:.0f}, dilution's lead".format(*lead.index)
-    yield "grows from {:.2f} to {:.2f} bits".format(*lead)
-    accuracy = rungs.query("metric == 'accuracy'")
-    sides = (np.sign(accuracy.effect) * accuracy.is_clear).tolist()
-    assert sides == [1, 1, 0, 0, -1, -1, -1, -1]
-    yield "clearly ahead of human noise on rotations, unclear on corruptions, and clearly behind"
-    wide = load_parameters("wide", {})
-    runs = per_seed(f.table("metrics").query("study == 'wide' and checkpoint == 'best'"))
-    yield f"Twice our width has only {WORDS[runs.seed.nunique()]} seeds"
-    yield f"width {wide.width}. It has {WORDS[runs.seed.nunique()]} of its {WORDS[len(wide.seeds)]}"
-    means = runs.groupby(["scheme", "test_set"])[["accuracy", "entropy"]].mean() * [100, 1]
-    noise, clean = (means.loc["nss_release_soft"] - means.loc[name] for name in (NOISE, "clean"))
-    yield f"is {-noise.entropy.corruption:.2f} bits more certain than human noise"
-    yield f"{-noise.accuracy.corruption:.1f} points less accurate, and"
-    yield f"{-clean.accuracy.corruption:.1f} behind clean labels"
-    yield f"it leads human noise by {noise.accuracy.rotation:.1f} points"
+    yield "a wider network widens the lead"
+    yield "No difference in accuracy changes clearly"
+    sides = levels.groupby(["baseline", "metric", "test_set"])
+    lead = sides.get_group((NOISE, "entropy", "corruption"))
+    assert lead.width.tolist() == [load_parameters(name, {}).width for name in RUNGS]
+    yield "From width {} to {}".format(*lead.width.iloc[[0, -1]])
+    yield "grows from {:.2f} to {:.2f} bits".format(*-lead.effect.iloc[[0, -1]])
+    runs = f.table("entropy").query("study in @RUNGS and checkpoint == 'best'")
+    after = runs.groupby(["scheme", "study"]).entropy_clean_tempered.mean()
+    assert (after["nss_release_soft"] > after[NOISE]).tolist() == [True] * 3
+    yield "At every width, though, calibration reverses the lead"
+    turned = sides.get_group((NOISE, "accuracy", "rotation"))
+    assert turned.is_clear.tolist() == [True, True, False]
+    yield "leads human noise by {:.1f}, {:.1f} and {:.1f} points".format(*100 * turned.effect)
+    assert sides.get_group((NOISE, "accuracy", "corruption")).eval("effect < 0 < high").all()
+    yield "a little behind at every width, but never clearly"
+    slope = slopes.set_index(["baseline", "metric", "test_set"]).T[NOISE, "accuracy", "corruption"]
+    change = 2 * 100 * slope[["effect", "low", "high"]]  # over two doublings
+    yield "the change is {:.1f} points ({:.1f} to {:.1f})".format(*change)
+    *_, widest = sides.get_group(("clean", "accuracy", "corruption")).itertuples()
+    assert widest.is_clear
+    yield f"at width {widest.width}, dilution is still a clear {-100 * widest.effect:.1f} points"
+
+    last = published_results("wide", "last")
+    learnt = last.curves().query("scheme == @NOISE").groupby("epoch").wrong_labels_learnt.mean()
+    yield f"the widest network has learnt {learnt.iloc[-1]:.0%}"
+    pair = ("nss_release_soft", "vanilla"), (NOISE, "vanilla")
+    turned, damaged = (last.difference(*pair, "accuracy", s) for s in ("rotation", "corruption"))
+    assert [is_clear(turned), is_clear(damaged)] == [True, False]
+    yield f"leads by a clear {100 * turned.effect:.1f} points on rotations"
+    yield f"an unclear {100 * damaged.effect:.1f} on corruptions"
 
 
 def the_forecast(f):
@@ -574,6 +598,21 @@ def test_the_text_quotes_the_published_tables():
     check(reporting_text())
 
 
+def test_the_ladders_slopes_are_scipys_from_the_published_metrics():
+    runs = published("metrics").query("study in @RUNGS and checkpoint == 'best'")
+    means = pd.concat(
+        per_seed(rows).assign(width=load_parameters(name, {}).width)
+        for name, rows in runs.groupby("study")
+    ).set_index(["test_set", "scheme", "seed", "width"])
+    assert len(slopes := ladder()[1]) == 6
+    for row in slopes.itertuples():
+        scores = means[row.metric][row.test_set]
+        gaps = (scores["nss_release_soft"] - scores[row.baseline]).unstack()
+        fits = [stats.linregress(np.log2(gaps.columns), gap).slope for gap in gaps.to_numpy()]
+        expected = np.mean(fits), *stats.ttest_1samp(fits, 0).confidence_interval()
+        assert (row.effect, row.low_seeds, row.high_seeds) == pytest.approx(expected)
+
+
 def test_a_figure_that_it_does_not_know_fails():
     with pytest.raises(AssertionError, match=r"4\.2 points"):
         check(f"{reporting_text()} Dilution gains 4.2 points.")
@@ -591,8 +630,7 @@ def test_a_figure_that_it_does_not_know_fails():
 def test_a_changed_result_fails(table, change, tmp_path, monkeypatch):
     for path in shipped.PUBLISHED.glob("*.csv"):
         shutil.copy(path, tmp_path)
-    for folder in ("results/runs", "results/data"):
-        shutil.copytree(shipped.PUBLISHED / folder, tmp_path / folder)
+    shutil.copytree(shipped.PUBLISHED / "results", tmp_path / "results")
     change(published(table)).to_csv(tmp_path / f"{table}.csv", index=False)
     monkeypatch.setattr(shipped, "PUBLISHED", tmp_path)
     with pytest.raises(AssertionError):
