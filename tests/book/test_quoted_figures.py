@@ -117,10 +117,11 @@ def closest(rows):
 
 
 @cache
-def ladder():
+def ladder(epoch="best"):
     """The differences at each width and their slopes, as chapter 9's cell works them out."""
     cells = nbformat.read(chapter_paths()[-1], 4).cells
-    [source] = (cell.source for cell in cells if cell.source.startswith("rungs ="))
+    [source] = (cell.source for cell in cells if cell.source.startswith("rungs, epoch ="))
+    source = source.replace('"best"', repr(epoch))
     exec(
         source, ran := {"np": np, "published_results": published_results, "t_interval": t_interval}
     )
@@ -167,9 +168,10 @@ def front_page(f):
     assert tried.query("scheme in @THEIRS").eval("is_clear and effect < 0").all()
     leads = closest(tried)
     assert leads.eval("is_clear and effect < 0").all()
-    yield f"clearly lower in all {n} studies, by {span(leads, 1)} bits on damaged images"
+    yield f"clearly lower in all {n} studies, by {span(leads, 1)} bits"
+    yield f"in {WORDS[leads.scheme.isin(THEIRS).sum()]} of them with the authors' likely settings"
     f.unclear("memorise", NSS, NOISE, "entropy"), f.gain("cifar100", NSS, NOISE, "entropy")
-    yield "our own, which leave one study unclear and reverse our blind test"
+    yield "leave one study unclear and lose on CIFAR-100"
     yield "dilution always made the network more certain"
     turned, damaged = (
         closest(pd.concat(f.each(name, NOISE, on=shift) for name in DILUTIONS)).drop("cifar100")
@@ -205,7 +207,7 @@ def front_page(f):
 
     assert "paper_scale" not in {*studies.study, *f.table("runs").study}
     assert {load_parameters(name, {}).width for name in studies.study} == {64 // 4}
-    yield f"The {n} studies' networks have a sixteenth of its weights"
+    yield "a sixteenth of its weights"
     keys = f.table("runs").key.unique()
     hours = sum(sum(record_of(key)["seconds"].values()) for key in keys) / 3600
     yield f"{len(keys)} runs, in {hours:.0f} hours"
@@ -217,7 +219,7 @@ def front_page(f):
 
 
 def the_authors_settings(f):
-    best, last = (f.one("memorise", NSS, NOISE, at=epoch) for epoch in ("best", "last"))
+    last = f.one("memorise", NSS, NOISE, at="last")
     assert last.is_clear
     copies = f.one("memorise", "nss_release", NOISE)
     assert copies.low > 0 > copies.low_seeds
@@ -244,9 +246,8 @@ def the_authors_settings(f):
     assert words == {"cpu": "supported", "memorise": "supported", "long": "mixed"}
     yield "it is supported in the short and memorising ones, and mixed in the long one"
     before = f.standings("NSS dilution raises accuracy")
-    yield f"short and memorising studies, where ours are {before['cpu']} and {before['memorise']}"
-    assert before["long"] == "supported"
-    yield "but are mixed in the long one, where ours support it"
+    assert [before[study] == "supported" for study in ("cpu", "memorise", "long")] == [0, 0, 1]
+    yield "with their settings in the short and memorising studies, but with ours in the long one"
     level = f.one("long", "nss_release", NOISE)
     assert max(level.high, 100 * level.high_seeds) < 1
     yield "rule out a useful gain on corruptions"
@@ -283,40 +284,53 @@ def the_authors_settings(f):
 
 
 def the_ladder(f):
+    keys, tests = ["baseline", "metric", "test_set"], ("clean", "rotation", "corruption")
     levels, slopes = ladder()
-    assert slopes.is_clear.tolist() == (slopes.metric == "entropy").tolist()
-    assert (slopes.effect[slopes.is_clear] < 0).all()
-    yield "a wider network widens the lead"
-    yield "No difference in accuracy changes clearly"
-    sides = levels.groupby(["baseline", "metric", "test_set"])
+    sides, slopes = levels.groupby(keys), slopes.set_index(keys)
+    trends = np.sign(slopes.effect[slopes.is_clear]).to_dict()
+    assert trends == {(NOISE, "entropy", t): -1 for t in tests} | {(NOISE, "accuracy", "clean"): 1}
+    yield "dilution's lead grows clearly in certainty. In accuracy it does so on untouched images"
+    yield "accuracy has no clear trend"
     lead = sides.get_group((NOISE, "entropy", "corruption"))
     assert lead.width.tolist() == [load_parameters(name, {}).width for name in RUNGS]
-    yield "From width {} to {}".format(*lead.width.iloc[[0, -1]])
-    yield "grows from {:.2f} to {:.2f} bits".format(*-lead.effect.iloc[[0, -1]])
+    yield "width {} to {}".format(*lead.width.iloc[[0, -1]])
+    yield "it is {:.2f}, {:.2f} and {:.2f} bits".format(*-lead.effect)
+    asked = ("nss_release_soft", "vanilla"), (NOISE, "vanilla"), "entropy", "corruption"
+    wide, long = (published_results(name, "best").differences(*asked) for name in ("wide", "long"))
+    assert not is_clear(t_interval(*map(np.subtract, wide, long)))
+    yield "the second step alone is unclear"
+    unshifted = 100 * sides.get_group((NOISE, "accuracy", "clean")).effect
+    yield "grows, from {:.1f} to {:.1f} points".format(*unshifted.iloc[[0, -1]])
     runs = f.table("entropy").query("study in @RUNGS and checkpoint == 'best'")
     after = runs.groupby(["scheme", "study"]).entropy_clean_tempered.mean()
     assert (after["nss_release_soft"] > after[NOISE]).tolist() == [True] * 3
-    yield "At every width, though, calibration reverses the lead"
+    yield "At every width, calibration reverses the lead in certainty"
     turned = sides.get_group((NOISE, "accuracy", "rotation"))
-    assert turned.is_clear.tolist() == [True, True, False]
-    yield "leads human noise by {:.1f}, {:.1f} and {:.1f} points".format(*100 * turned.effect)
+    assert turned.is_clear.tolist() == [True, True, False] and turned.low_seeds.min() > -0.001
+    yield "leads by {:.1f}, {:.1f} and {:.1f} points, the widest just".format(*100 * turned.effect)
     assert sides.get_group((NOISE, "accuracy", "corruption")).eval("effect < 0 < high").all()
     yield "a little behind at every width, but never clearly"
-    slope = slopes.set_index(["baseline", "metric", "test_set"]).T[NOISE, "accuracy", "corruption"]
-    change = 2 * 100 * slope[["effect", "low", "high"]]  # over two doublings
+    change = 2 * 100 * slopes.T[NOISE, "accuracy", "corruption"][["effect", "low", "high"]]
     yield "the change is {:.1f} points ({:.1f} to {:.1f})".format(*change)
     *_, widest = sides.get_group(("clean", "accuracy", "corruption")).itertuples()
     assert widest.is_clear
     yield f"at width {widest.width}, dilution is still a clear {-100 * widest.effect:.1f} points"
+    runs = f.table("runs").query(
+        "study in @RUNGS and scheme in ['clean', @NOISE, 'nss_release_soft']"
+    )
+    plain = runs[[not record_of(key)["hardware"]["bfloat16"] for key in runs.key]]
+    assert {*zip(plain.study, plain.scheme, strict=True)} == {("long", "clean"), ("long", NOISE)}
+    yield f"At width {lead.width.iloc[1]} alone, the baselines ran in float32 and not bfloat16"
 
-    last = published_results("wide", "last")
-    learnt = last.curves().query("scheme == @NOISE").groupby("epoch").wrong_labels_learnt.mean()
+    curves = published_results("wide").curves().query("scheme == @NOISE")
+    learnt = curves.groupby("epoch").wrong_labels_learnt.mean()
     yield f"the widest network has learnt {learnt.iloc[-1]:.0%}"
-    pair = ("nss_release_soft", "vanilla"), (NOISE, "vanilla")
-    turned, damaged = (last.difference(*pair, "accuracy", s) for s in ("rotation", "corruption"))
-    assert [is_clear(turned), is_clear(damaged)] == [True, False]
-    yield f"leads by a clear {100 * turned.effect:.1f} points on rotations"
-    yield f"an unclear {100 * damaged.effect:.1f} on corruptions"
+    levels, slopes = (
+        rows.query("metric == 'accuracy' and test_set != 'clean'") for rows in ladder("last")
+    )
+    assert (np.sign(slopes.effect) * slopes.is_clear).tolist() == [1, 0, -1, 0]
+    ahead, behind = 100 * levels.query("width == 32 and test_set == 'rotation'").effect
+    yield f"to {ahead:.1f} points, and so does its loss to clean labels, to {-behind:.1f}"
 
 
 def the_forecast(f):
@@ -604,7 +618,8 @@ def test_the_ladders_slopes_are_scipys_from_the_published_metrics():
         per_seed(rows).assign(width=load_parameters(name, {}).width)
         for name, rows in runs.groupby("study")
     ).set_index(["test_set", "scheme", "seed", "width"])
-    assert len(slopes := ladder()[1]) == 6
+    _, slopes = ladder()
+    assert len(slopes) == 9
     for row in slopes.itertuples():
         scores = means[row.metric][row.test_set]
         gaps = (scores["nss_release_soft"] - scores[row.baseline]).unstack()
