@@ -247,7 +247,7 @@ def the_authors_settings(f):
     yield "it is supported in the short and memorising ones, and mixed in the long one"
     before = f.standings("NSS dilution raises accuracy")
     assert [before[study] == "supported" for study in ("cpu", "memorise", "long")] == [0, 0, 1]
-    yield "with their settings in the short and memorising studies, but with ours in the long one"
+    yield "with its settings in the short and memorising studies, but with ours in the long one"
     level = f.one("long", "nss_release", NOISE)
     assert max(level.high, 100 * level.high_seeds) < 1
     yield "rule out a useful gain on corruptions"
@@ -289,7 +289,7 @@ def the_ladder(f):
     sides, slopes = levels.groupby(keys), slopes.set_index(keys)
     trends = np.sign(slopes.effect[slopes.is_clear]).to_dict()
     assert trends == {(NOISE, "entropy", t): -1 for t in tests} | {(NOISE, "accuracy", "clean"): 1}
-    yield "dilution's lead grows clearly in certainty. In accuracy it does so on untouched images"
+    yield "grows clearly in certainty. In accuracy it does so on untouched images"
     yield "accuracy has no clear trend"
     lead = sides.get_group((NOISE, "entropy", "corruption"))
     assert lead.width.tolist() == [load_parameters(name, {}).width for name in RUNGS]
