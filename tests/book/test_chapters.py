@@ -48,7 +48,11 @@ EXERCISES = [
     {},
     {"trust=16": "trust=1", "my_name = None": "my_name = 'mine'"},
     {'0.95, ["rotation", "corruption"]': '0.99, ["corruption"]'},
-    {'== "human_noise"': '== "clean"', '"best"': '"last"', "== 'nss'": "== 'semantic_encoder'"},
+    {
+        '== "human_noise"': '== "clean"',
+        '}, "best"': '}, "last"',
+        "== 'nss'": "== 'semantic_encoder'",
+    },
 ]
 
 
