@@ -107,8 +107,7 @@ def test_the_published_tables_follow_from_the_shipped_files(real_data_dir, tmp_p
     premise = published("premise").query("dataset == 'cifar10'").drop(columns="dataset")
     assert same_table(premise_table(studies["cpu"].inputs), premise)
     for name, study in studies.items():
-        fewest = (3 if name in RUNGS else 5) * len(study.params.seeds)
-        assert check_scores_follow_from_predictions(study) >= fewest, name
+        assert check_scores_follow_from_predictions(study) >= (9 if name in RUNGS else 15), name
 
     # A chapter gets every value from `hlu run`, and not the profile's name.
     with pytest.raises(InputError, match="hlu train cifar100 --predictions clean") as error:
