@@ -247,7 +247,8 @@ def the_authors_settings(f):
     yield "it is supported in the short and memorising ones, and mixed in the long one"
     before = f.standings("NSS dilution raises accuracy")
     assert [before[study] == "supported" for study in ("cpu", "memorise", "long")] == [0, 0, 1]
-    yield "with its settings in the short and memorising studies, but with ours in the long one"
+    yield "The short and memorising studies support the claim on accuracy only with their settings"
+    yield "and the long one only with ours"
     level = f.one("long", "nss_release", NOISE)
     assert max(level.high, 100 * level.high_seeds) < 1
     yield "rule out a useful gain on corruptions"
